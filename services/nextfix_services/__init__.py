@@ -1,0 +1,1 @@
+"""The services, the Kafka runner, the local broker and the command line."""

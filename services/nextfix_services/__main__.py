@@ -1,0 +1,3 @@
+from nextfix_services.cli import main
+
+main(prog_name="nextfix")

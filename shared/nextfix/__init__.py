@@ -1,0 +1,1 @@
+"""Predicts where vehicles will be. This library knows nothing of Kafka."""

@@ -1,0 +1,1 @@
+"""Errors beside the baselines, on files."""

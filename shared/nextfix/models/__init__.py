@@ -1,0 +1,1 @@
+"""The model kinds, and the folder that stores a trained model."""

@@ -1,0 +1,1 @@
+"""The pipeline stages: deterministic functions from blocks to blocks."""

@@ -1,0 +1,1 @@
+"""From a fleet's history to a model."""
