@@ -1,5 +1,7 @@
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["tests.kafka"]
+
 # Seeded, and with no deadline: a first call may compile.
 settings.register_profile(
     "seeded",
