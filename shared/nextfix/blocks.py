@@ -10,6 +10,7 @@ from enum import IntEnum
 
 import numpy as np
 
+from nextfix.settings import CANDIDATES
 from nextfix.table import Array, Table
 
 NOT_RECEIVED = np.iinfo(np.int64).max
@@ -27,6 +28,10 @@ class Located(Table):
     lat: Array
     lon: Array
 
+    def points(self) -> Array:
+        """(n, 3) float64 epoch ms, lat and lon."""
+        return np.column_stack([self.time_ms, self.lat, self.lon])
+
 
 @dataclass(frozen=True, eq=False)
 class Pings(Located):
@@ -38,6 +43,11 @@ class Pings(Located):
     reason: Array  # uint8 Reason; ACCEPTED where decoding found no fault
     source_offset: Array  # int64: the Kafka record's offset, or the row's number in its file
     received_ms: Array  # the Kafka record's timestamp
+
+    @classmethod
+    def empty(cls) -> "Pings":
+        types = (object, "i8", "f8", "f8", "i1", "f4", "f4", "u1", "i8", "i8")
+        return cls(*(np.empty(0, kind) for kind in types))
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +118,8 @@ class Fallback(IntEnum):
     OUTSIDE_AREA = 1
     UNFAMILIAR_MOTION = 2
     MODEL_FAILED = 3
+    SWAPPED_COORDINATES = 4  # outside the area, but inside it with latitude and longitude swapped
+    NO_GAIN = 5  # in training, the model did not beat dead reckoning on held-out data
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +139,10 @@ class Destinations(Table):
     lon: Array
     arrival_ms: Array  # (n, 3): earliest, expected, latest
     candidates: Array  # (n, CANDIDATES, 3) lat, lon, probability; likeliest first, 0 where unused
+
+    @classmethod
+    def empty(cls) -> "Destinations":
+        return cls(np.empty(0), np.empty(0), np.empty((0, 3), "i8"), np.empty((0, CANDIDATES, 3)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from nextfix.errors import NextfixError
 
 DEAD_RECKONING = "dead-reckoning"
+KINDS = ("lstm", "hybrid-lstm", "clustered-lstm")
+"""The models that can be trained. The first is the default."""
 DEFAULT_STEP_S = 10
 MAX_STEP_S = 3600
 DEFAULT_STOP_S = 300
+MAX_VEHICLES = 1_000_000
+"""Tracked per partition. Pings of further vehicles are rejected."""
 
 PATH_POINTS = 12
 """Grid times in a predicted path."""
@@ -24,6 +28,8 @@ COVERAGE = 0.9
 """The share of real fixes within a radius, and of arrivals within their range."""
 MOVING_SPEED_MS = 1.0
 SCORED_LEADS = (1, 3, 6, 12)
+SCORED_ELAPSED_S = (0, 120, 300, 600)
+"""The times after pick-up at which destinations are scored."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,14 @@ class TrackSettings:
             raise NextfixError(f"the step must be 1 to {MAX_STEP_S} seconds, not {self.step_s}")
         if self.stop_s < 1:
             raise NextfixError(f"a stop must last at least 1 second, not {self.stop_s}")
+
+    def __str__(self) -> str:
+        return f"a step of {self.step_s} s and a stop of {self.stop_s} s"
+
+    @property
+    def idle_s(self) -> int:
+        """A vehicle unheard for this long can be evicted: its state stopped mattering long ago."""
+        return max(12 * 3600, 4 * self.silence_s)
 
     @property
     def silence_s(self) -> int:

@@ -30,6 +30,12 @@ class Table:
         names = tables[0].columns()
         return cls(**{n: np.concatenate([t.columns()[n] for t in tables]) for n in names})
 
+    @classmethod
+    def from_records(cls, records: Array, **other_columns: Array) -> Self:
+        """From a structured array, which is how compiled loops write rows."""
+        fields = {name: records[name].copy() for name in records.dtype.names or ()}
+        return cls(**other_columns | fields)
+
     def split(self, lengths: Sequence[int]) -> list[Self]:
         """Undo `concat`."""
         return [self[start:end] for start, end in pairwise(accumulate(lengths, initial=0))]

@@ -1,0 +1,148 @@
+"""Blocks as users get them: records for the public topics, and frames for files."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from nextfix.blocks import UNKNOWN, Block, Destinations, Rejects
+from nextfix.paths import path_places, path_times_ms
+from nextfix.reasons import Reason
+from nextfix.settings import CANDIDATES, DEAD_RECKONING, PATH_POINTS
+from nextfix.table import Array
+
+_DEGREE_DECIMALS = 6  # 11 cm
+_UTC = pl.Datetime("ms", "UTC")
+_LABELS = {reason.value: reason.label for reason in Reason}
+
+
+def position_records(block: Block, encoding: str = "json") -> list[bytes]:
+    """One for each of `block.windows`."""
+    windows, forecast = block.windows, block.forecast
+    assert forecast is not None and block.clusters is not None, "the block is not yet predicted"
+    if not len(windows):
+        return []
+    lat, lon = path_places(windows, forecast)
+    points = pl.DataFrame(
+        {
+            "time": _iso_times(path_times_ms(windows.time_ms, block.step_s).ravel()),
+            "lat": lat.ravel().round(_DEGREE_DECIMALS),
+            "lon": lon.ravel().round(_DEGREE_DECIMALS),
+            "radius_m": np.ceil(forecast.radius_m.ravel()).astype(np.int64),
+        }
+    )
+    names = pl.Series([block.model, DEAD_RECKONING])
+    fields = {
+        "vehicle": _text(windows.vehicle),
+        "as_of": _iso_times(windows.time_ms),
+        "lat": windows.lat,
+        "lon": windows.lon,
+        "model": names.gather((forecast.fallback != 0).view(np.uint8)),
+        "cluster": pl.Series(block.clusters).replace(UNKNOWN, None),
+        "path": points.to_struct().reshape((-1, PATH_POINTS)),
+    }
+    return _encode(pl.DataFrame(fields), encoding)
+
+
+def destination_records(block: Block, encoding: str = "json") -> list[bytes]:
+    """One for each of `block.trips`, or none if the model has no destinations."""
+    if block.destinations is None or not len(block.trips):
+        return []
+    return _encode(pl.DataFrame(_destination_fields(block, _iso_times)), encoding)
+
+
+def reject_records(rejects: Rejects, partition: int, encoding: str = "json") -> list[bytes]:
+    if not len(rejects):
+        return []
+    frame = rejects_frame(rejects).select(
+        "reason", "vehicle", partition=pl.lit(partition), offset="row"
+    )
+    return _encode(frame, encoding)
+
+
+def positions_frame(block: Block) -> pl.DataFrame:
+    """One row for each point of each path."""
+    windows, forecast = block.windows, block.forecast
+    assert forecast is not None, "the block is not yet predicted"
+    lat, lon = path_places(windows, forecast)
+    owner = np.repeat(np.arange(len(windows), dtype=np.uint32), PATH_POINTS)
+    names = pl.Series([block.model, DEAD_RECKONING])
+    return pl.DataFrame(
+        {
+            "vehicle": _text(windows.vehicle).gather(owner),
+            "as_of": _timestamps(np.repeat(windows.time_ms, PATH_POINTS)),
+            "time": _timestamps(path_times_ms(windows.time_ms, block.step_s).ravel()),
+            "lat": lat.ravel(),
+            "lon": lon.ravel(),
+            "radius_m": forecast.radius_m.ravel(),
+            "model": names.gather(np.repeat(forecast.fallback != 0, PATH_POINTS).view(np.uint8)),
+        }
+    )
+
+
+def destinations_frame(block: Block) -> pl.DataFrame:
+    return pl.DataFrame(_destination_fields(block, _timestamps))
+
+
+def rejects_frame(rejects: Rejects) -> pl.DataFrame:
+    return pl.DataFrame(
+        {
+            "reason": pl.Series(rejects.reason).replace_strict(_LABELS, return_dtype=pl.String),
+            "vehicle": _text(rejects.vehicle).replace("", None),
+            "row": rejects.source_offset,
+        }
+    )
+
+
+def _destination_fields(block: Block, as_time: Callable[[Array], pl.Series]) -> dict[str, Any]:
+    trips, found = block.trips, block.destinations
+    if found is None:
+        trips, found = trips[:0], Destinations.empty()
+    places = found.candidates.reshape(-1, 3).astype(np.float64)
+    candidates = pl.DataFrame(
+        {
+            "lat": places[:, 0].round(_DEGREE_DECIMALS),
+            "lon": places[:, 1].round(_DEGREE_DECIMALS),
+            "probability": np.floor(places[:, 2] * 10_000) / 10_000,  # never more than 1 in all
+        }
+    ).to_struct()
+    likely = pl.element().struct.field("probability") > 0
+    return {
+        "vehicle": _text(trips.vehicle),
+        "as_of": as_time(trips.time_ms),
+        "trip_start": as_time(trips.start_ms),
+        "model": pl.repeat(block.model, len(trips), dtype=pl.String, eager=True),
+        "lat": found.lat.round(_DEGREE_DECIMALS),
+        "lon": found.lon.round(_DEGREE_DECIMALS),
+        "arrival": as_time(found.arrival_ms[:, 1]),
+        "arrival_earliest": as_time(found.arrival_ms[:, 0]),
+        "arrival_latest": as_time(found.arrival_ms[:, 2]),
+        "candidates": candidates.reshape((len(trips), CANDIDATES))
+        .arr.to_list()
+        .list.filter(likely),
+    }
+
+
+def _text(strings: Array) -> pl.Series:
+    return pl.Series(strings.tolist(), dtype=pl.String)
+
+
+def _timestamps(time_ms: Array) -> pl.Series:
+    return pl.Series(time_ms).cast(_UTC)
+
+
+def _iso_times(time_ms: Array) -> pl.Series:
+    """Formatting is slow and a block has few distinct times, so each is formatted once."""
+    times = pl.Series(time_ms)
+    distinct = times.unique()
+    spelled = distinct.cast(pl.Datetime("ms")).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+    return times.replace_strict(distinct, spelled, return_dtype=pl.String)
+
+
+def _encode(records: pl.DataFrame, encoding: str) -> list[bytes]:
+    as_json: list[bytes] = records.to_struct().struct.json_encode().cast(pl.Binary).to_list()
+    if encoding == "json":
+        return as_json
+    return [msgspec.msgpack.encode(msgspec.json.decode(record)) for record in as_json]
