@@ -138,7 +138,7 @@ POSITION_ERROR = Declared(
     HistogramMetricFamily,
     "nextfix_position_error_meters",
     "Distance from the real position, for the model and both baselines on the same cases.",
-    ("model", "lead_seconds", "motion", "method"),
+    ("model", "method", "lead_seconds", "motion"),
     buckets=(5, 10, 20, 35, 50, 75, 100, 150, 200, 300, 500, 750, 1000, 2000, 5000, 20_000),
 )
 POSITIONS_COVERED = Declared(
@@ -157,7 +157,7 @@ DESTINATION_ERROR = Declared(
     HistogramMetricFamily,
     "nextfix_destination_error_meters",
     "Distance from the real end of the trip, by the time since its start.",
-    ("model", "elapsed_seconds", "method"),
+    ("model", "method", "elapsed_seconds"),
     buckets=(100, 250, 500, 1000, 1500, 2000, 3000, 5000, 10_000, 20_000, 50_000),
 )
 ARRIVAL_ERROR = Declared(

@@ -73,8 +73,9 @@ class Report:
 
 def report_records(partition: int, block: Block, scores: Scores) -> list[bytes]:
     """Records for the reports topic, to be read in this order."""
-    header = Report(partition, block.step_s, block.model, scores.models)
-    tables = _tables(block, scores)
+    scored_models, totals = totals_of(scores)
+    header = Report(partition, block.step_s, block.model, scored_models)
+    tables = _tables(block, totals.view(float))
     records = list(_pack(replace(header, accepted=len(block.fixes)), tables))
     if block.forgotten:
         vehicles = np.array(block.forgotten, dtype=object)
@@ -82,8 +83,7 @@ def report_records(partition: int, block: Block, scores: Scores) -> list[bytes]:
     return records
 
 
-def _tables(block: Block, scores: Scores) -> dict[str, Table]:
-    totals = totals_of(scores).view(float)
+def _tables(block: Block, totals: Array) -> dict[str, Table]:
     cells = np.flatnonzero(totals != 0)
     first = np.flatnonzero(~block.fixes.follows_on)
     tables: dict[str, Table] = {

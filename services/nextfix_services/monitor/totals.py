@@ -1,16 +1,17 @@
 """A block's scores, boiled down to sums that add up across blocks and workers."""
 
+from itertools import compress
+
 import numpy as np
 
 from nextfix.scores import DestinationScores, PositionScores, Scores
-from nextfix.settings import SCORED_LEADS
+from nextfix.settings import SCORED_ELAPSED_S, SCORED_LEADS
 from nextfix.table import Array
 from nextfix_services import metrics
 
 MOTIONS = ("moving", "parked")
 METHODS = ("model", "dead_reckoning", "stay_put")
 DESTINATION_METHODS = ("model", "stay_put")
-ELAPSED_S = (0, 120, 300, 600)
 CLUSTER_LEAD = 3
 MAX_CLUSTERS = 1024
 
@@ -43,44 +44,48 @@ TOTALS = np.dtype(
         ("positions_covered", float, _CASES),
         ("cluster_cases", float, (MAX_CLUSTERS,)),
         ("cluster_error", float, (2, MAX_CLUSTERS)),  # the model, then dead reckoning
-        ("destination_error", float, (2, len(ELAPSED_S), _DESTINATION.width)),
-        ("arrival_error", float, (len(ELAPSED_S), _ARRIVAL.width)),
-        ("arrivals_covered", float, (len(ELAPSED_S),)),
+        ("destination_error", float, (2, len(SCORED_ELAPSED_S), _DESTINATION.width)),
+        ("arrival_error", float, (len(SCORED_ELAPSED_S), _ARRIVAL.width)),
+        ("arrivals_covered", float, (len(SCORED_ELAPSED_S),)),
     ]
 )
 """One model's totals. All are floats, so that a flat view adds and travels as one vector."""
 
 
-def totals_of(scores: Scores) -> Array:
-    """One row of TOTALS for each of `scores.models`."""
-    totals = np.zeros(len(scores.models), TOTALS)
+def totals_of(scores: Scores) -> tuple[tuple[str, ...], Array]:
+    """The models that have scores here, and a row of TOTALS for each."""
+    scored = np.zeros(len(scores.models), bool)
+    scored[scores.positions.model] = scored[scores.destinations.model] = True
+    row_of_model = scored.cumsum() - 1
+    totals = np.zeros(np.count_nonzero(scored), TOTALS)
     if len(scores.positions):
-        _add_positions(totals, scores.positions)
-        _add_clusters(totals, scores.positions)
+        model = row_of_model.take(scores.positions.model)
+        _add_positions(totals, model, scores.positions)
+        _add_clusters(totals, model, scores.positions)
     if len(scores.destinations):
-        _add_destinations(totals, scores.destinations)
-    return totals
+        _add_destinations(totals, row_of_model[scores.destinations.model], scores.destinations)
+    return tuple(compress(scores.models, scored)), totals
 
 
-def _add_positions(totals: Array, cases: PositionScores) -> None:
-    group = _LEAD_INDEX.take(cases.lead) + cases.model * len(SCORED_LEADS)
+def _add_positions(totals: Array, model: Array, cases: PositionScores) -> None:
+    group = _LEAD_INDEX.take(cases.lead) + model * len(SCORED_LEADS)
     group = group * len(MOTIONS) + ~cases.moving
     for method, error_m in enumerate((cases.error_m, cases.dead_reckoning_m, cases.stay_put_m)):
         _POSITION.fill(totals["position_error"][:, method], group, error_m)
     _count(totals["positions_covered"], group, cases.error_m <= cases.radius_m)
 
 
-def _add_clusters(totals: Array, cases: PositionScores) -> None:
+def _add_clusters(totals: Array, model: Array, cases: PositionScores) -> None:
     in_cluster = (cases.cluster >= 0) & (cases.cluster < MAX_CLUSTERS)
     rows = np.flatnonzero((cases.lead == CLUSTER_LEAD) & cases.moving & in_cluster)
-    group = cases.model[rows].astype(np.intp) * MAX_CLUSTERS + cases.cluster[rows]
+    group = model[rows] * MAX_CLUSTERS + cases.cluster[rows]
     _count(totals["cluster_cases"], group)
     for method, error_m in enumerate((cases.error_m, cases.dead_reckoning_m)):
         _count(totals["cluster_error"][:, method], group, error_m[rows])
 
 
-def _add_destinations(totals: Array, cases: DestinationScores) -> None:
-    group = np.searchsorted(ELAPSED_S, cases.elapsed_s) + cases.model * len(ELAPSED_S)
+def _add_destinations(totals: Array, model: Array, cases: DestinationScores) -> None:
+    group = np.searchsorted(SCORED_ELAPSED_S, cases.elapsed_s) + model * len(SCORED_ELAPSED_S)
     for method, error_m in enumerate((cases.error_m, cases.stay_put_m)):
         _DESTINATION.fill(totals["destination_error"][:, method], group, error_m)
     _ARRIVAL.fill(totals["arrival_error"], group, cases.arrival_error_s)

@@ -1,0 +1,147 @@
+"""The monitor's web server: health, metrics, the map's files, and the API."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import aiohttp
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+
+from nextfix.errors import NextfixError
+from nextfix_services import metrics
+from nextfix_services.monitor import query
+from nextfix_services.monitor.access import guard
+from nextfix_services.monitor.api import Api, NoAnswer, json_response
+from nextfix_services.monitor.collector import StateCollector
+from nextfix_services.monitor.frame import frame
+from nextfix_services.monitor.state import State
+
+STATIC = Path(__file__).parent / "static"
+WORKER_TIMEOUT = aiohttp.ClientTimeout(total=3)
+
+Lag = Callable[[], int | None]
+"""Reports that wait, or None while the monitor is out of touch with Kafka."""
+
+
+def web_app(
+    state: State,
+    lag: Lag,
+    worker_url: str | None = None,
+    token: str | None = None,
+    tiles: str | None = None,
+) -> web.Application:
+    headers = _safety_headers(tiles)
+
+    async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+        response.headers.update(headers)
+
+    app = web.Application(middlewares=[_errors_as_json, guard(token)])
+    app.on_response_prepare.append(add_headers)
+    app.add_routes(_operation_routes(state, lag, worker_url))
+    app.add_routes(_map_routes(state, tiles))
+    app.add_routes(Api(state, lag).routes())
+    return app
+
+
+@asynccontextmanager
+async def serving(app: web.Application, host: str, port: int) -> AsyncIterator[None]:
+    # No access log: addresses hold vehicles and positions.
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, host, port).start()
+        except OSError as error:
+            raise NextfixError(
+                f"cannot serve on {host}:{port}: {error.strerror}; see --http-host and --http-port"
+            ) from error
+        yield
+    finally:
+        await runner.cleanup()
+
+
+def _operation_routes(state: State, lag: Lag, worker_url: str | None) -> list[web.RouteDef]:
+    registry = CollectorRegistry()
+    registry.register(StateCollector(state, lag))
+    ProcessCollector(namespace="nextfix_monitor", registry=registry)
+
+    async def from_worker(path: str) -> bytes | None:
+        if worker_url is None:
+            return b""
+        try:
+            async with aiohttp.request(
+                "GET", worker_url.rstrip("/") + path, timeout=WORKER_TIMEOUT, raise_for_status=True
+            ) as response:
+                return await response.read()
+        except (aiohttp.ClientError, TimeoutError):
+            return None
+
+    async def scrape(request: web.Request) -> web.Response:
+        worker = await from_worker("/metrics")
+        if worker is None:
+            raise web.HTTPServiceUnavailable(text="the worker fails /metrics")  # so `up` is 0
+        body = generate_latest(registry) + worker
+        return web.Response(body=body, headers={"Content-Type": metrics.CONTENT_TYPE})
+
+    async def healthy(request: web.Request) -> web.Response:
+        if await from_worker(request.path) is None:
+            raise web.HTTPServiceUnavailable(text=f"the worker fails {request.path}")
+        return web.Response(text="ok\n")
+
+    async def ready(request: web.Request) -> web.Response:
+        if lag() is None:
+            raise web.HTTPServiceUnavailable(text="the monitor is not reading its reports")
+        return await healthy(request)
+
+    return [web.get("/metrics", scrape), web.get("/healthz", healthy), web.get("/readyz", ready)]
+
+
+def _map_routes(state: State, tiles: str | None) -> list[web.AbstractRouteDef]:
+    async def page(request: web.Request) -> web.FileResponse:
+        return web.FileResponse(STATIC / "index.html")
+
+    async def settings(request: web.Request) -> web.Response:
+        return json_response({"tiles": tiles})
+
+    async def vehicles(request: web.Request) -> web.Response:
+        return web.Response(body=frame(state.outlook(), query.box(request)))
+
+    return [
+        web.get("/", page),
+        web.get("/map/settings", settings),
+        web.get("/map/frame", vehicles),
+        web.static("/static", STATIC),
+    ]
+
+
+def _safety_headers(tiles: str | None) -> dict[str, str]:
+    """The browser itself keeps the page from talking to any host but the chosen tile server."""
+    images = "'self' data:"
+    if tiles:
+        url = urlsplit(tiles)
+        if url.scheme not in ("http", "https") or not url.netloc or "{z}" not in tiles:
+            raise NextfixError("--tiles takes an address like https://HOST/{z}/{x}/{y}.png")
+        images += f" {url.scheme}://{url.netloc.replace('{s}', '*')}"
+    return {
+        "Content-Security-Policy": f"default-src 'self'; img-src {images}; base-uri 'none'",
+        "X-Content-Type-Options": "nosniff",
+        "Referrer-Policy": "strict-origin",
+        "Cache-Control": "no-store",
+    }
+
+
+@web.middleware
+async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except NoAnswer as missing:
+        return json_response(missing.body, 404)
+    except web.HTTPError as error:
+        response = json_response({"error": error.text}, error.status)
+        response.headers.extend(
+            (name, value) for name, value in error.headers.items() if name != "Content-Type"
+        )
+        return response
