@@ -17,12 +17,12 @@ import numpy as np
 from nextfix.errors import NextfixError
 from nextfix.reasons import Reason
 from nextfix.sources.limits import MAX_RECORD_BYTES, MIN_PING_BYTES
+from nextfix.sources.values import NOT_TEXT
 from nextfix.table import Array
 
 _Scalar = str | int | float | bool | None
 _Tree = dict[str, "_Tree"]
-_PARSE_ERRORS = (ValueError, TypeError, RecursionError, msgspec.MsgspecError)
-_NOT_A_SCALAR = "\ufffd"  # which no id, time or number may hold
+PARSE_ERRORS = (ValueError, TypeError, RecursionError, msgspec.MsgspecError)
 _MAX_INDEX = 100
 
 
@@ -65,17 +65,12 @@ class DocumentReader:
         return Documents(items, fault, origin)
 
     def column(self, items: list[Any], path: str) -> list[Any]:
-        names, tree = [], self._tree
+        names: list[str] = []
+        tree = self._tree
         for key in path.split("."):
             names.append(f"at{key if _is_array(tree) and names else list(tree).index(key)}")
             tree = tree[key]
         return list(map(attrgetter(".".join(names)), items))
-
-    def parse_leniently(self, value: Any) -> Any:
-        """Unlike msgspec, these accept NaN, a byte-order mark and msgpack's timestamps."""
-        if self._is_msgpack:
-            return msgpack.unpackb(value, timestamp=1, strict_map_key=False)
-        return json.loads(value if isinstance(value, str) else str(value, "utf-8-sig"))
 
     def _parse(self, values: Sequence[Any]) -> list[Any]:
         items: list[Any] = []
@@ -85,7 +80,7 @@ class DocumentReader:
                 items.extend(decoded)  # keeps what it had added when a value raises
             except RecursionError:
                 items.append(Reason.TOO_LARGE)
-            except _PARSE_ERRORS:
+            except PARSE_ERRORS:
                 items.append(self._rescue(values[len(items)]))
         return items
 
@@ -95,7 +90,7 @@ class DocumentReader:
         if not value:
             return Reason.EMPTY
         try:
-            document = self.parse_leniently(value)
+            document = parse_leniently(value, self._is_msgpack)
             if isinstance(document, dict) and isinstance(document.get(self._collection), list):
                 document = document[self._collection]
             if not isinstance(document, list):
@@ -105,7 +100,7 @@ class DocumentReader:
             return [self._convert(member) for member in document]
         except (RecursionError, msgpack.StackError):
             return Reason.TOO_LARGE
-        except _PARSE_ERRORS:
+        except PARSE_ERRORS:
             return Reason.MALFORMED
 
     def _convert(self, document: Any) -> Any:
@@ -134,6 +129,13 @@ class DocumentReader:
             rows += members
             counts.append(len(members))
         return rows, np.repeat(np.arange(len(items)), counts)
+
+
+def parse_leniently(value: Any, is_msgpack: bool) -> Any:
+    """Unlike msgspec, these accept NaN, a byte-order mark and msgpack's timestamps."""
+    if is_msgpack:
+        return msgpack.unpackb(value, timestamp=1, strict_map_key=False)
+    return json.loads(value if isinstance(value, str) else str(value, "utf-8-sig"))
 
 
 def _tree_of(paths: Iterable[str]) -> _Tree:
@@ -187,6 +189,6 @@ def _fill(blank: Any, tree: _Tree, document: Any) -> Any:
         elif isinstance(value, str):
             value.encode()  # raises for half a surrogate pair
         elif not isinstance(value, int | float):
-            value = _NOT_A_SCALAR
+            value = NOT_TEXT
         found[name] = value
     return type(blank)(**found)

@@ -1,6 +1,7 @@
 """Records of a feed to pings, and back."""
 
 from collections.abc import Sequence
+from itertools import chain
 from operator import attrgetter
 from typing import Any, Protocol
 
@@ -13,8 +14,10 @@ from nextfix.reasons import Reason
 from nextfix.sources.formats import FEED_FORMATS, FORMATS, GTFS_REALTIME, RECORD_KEY, RECORD_TIME
 from nextfix.sources.options import FeedOptions
 from nextfix.sources.payloads import DocumentPayload, Payload
+from nextfix.sources.shapes import explain
 from nextfix.sources.times import TimeParser
 from nextfix.sources.values import RawPings, to_pings
+from nextfix.table import Array
 
 __all__ = ["Decoder", "FeedOptions", "Record", "ping_records"]
 
@@ -42,7 +45,15 @@ class Decoder:
 
     def decode(self, records: Sequence[Record]) -> Pings:
         """At least one row for each record, in their order."""
+        return self._decode(records)[0]
 
+    def decode_each(self, batches: Sequence[Sequence[Record]]) -> list[Pings]:
+        """`decode` for several partitions, at the fixed cost of one call."""
+        pings, origin = self._decode(list(chain.from_iterable(batches)))
+        ends = np.searchsorted(origin, np.cumsum([len(batch) for batch in batches]))
+        return pings.split(np.diff(ends, prepend=0).tolist())
+
+    def _decode(self, records: Sequence[Record]) -> tuple[Pings, Array]:
         def each(name: str) -> list[Any]:
             return list(map(attrgetter(name), records))
 
@@ -55,11 +66,12 @@ class Decoder:
         received_ms[received_ms <= 0] = NOT_RECEIVED  # a producer that sets no timestamp
         offsets = np.array(each("offset"), np.int64)[rows.origin]
         raw = RawPings(rows.fields, rows.fault, offsets, received_ms)
-        return to_pings(raw, self.times, self.options.speed_unit or self.payload.speed_unit)
+        speed_unit = self.options.speed_unit or self.payload.speed_unit
+        return to_pings(raw, self.times, speed_unit), rows.origin
 
     def explain(self, record: Record) -> str:
         """Why a record may have been rejected, in words that hold none of its values."""
-        return ""
+        return explain(record.value, self.options)
 
 
 def payload_for(options: FeedOptions) -> Payload:

@@ -15,16 +15,19 @@ from nextfix.errors import NextfixError
 from nextfix.progress import progress
 from nextfix.sources.delimited import read_delimited
 from nextfix.sources.finding import InputFile, find_files
-from nextfix.sources.formats import FILE_FORMATS
+from nextfix.sources.formats import FILE_FORMATS, GTFS_REALTIME
+from nextfix.sources.gpx import read_gpx
 from nextfix.sources.options import FileOptions
 from nextfix.sources.ordering import in_time_order
 from nextfix.sources.parquet import read_parquet
+from nextfix.sources.record_files import read_gtfs, read_json
 from nextfix.sources.tables import Reading
 from nextfix.sources.times import TimeParser
 from nextfix.table import Array
 
 __all__ = ["FileOptions", "Files", "read_pings"]
 
+_READERS = {"csv": read_delimited, "gpx": read_gpx, GTFS_REALTIME: read_gtfs}
 _ROW_BITS = 40
 _DAMAGE = (
     OSError,
@@ -89,4 +92,4 @@ class Files:
             if kind == "parquet":
                 yield from read_parquet(stream, reading, file.unpacked.parent.parts)
             else:
-                yield from read_delimited(stream, reading)
+                yield from _READERS.get(kind, read_json)(stream, reading)

@@ -32,8 +32,10 @@ class GtfsPayload:
             rows += found
             counts.append(len(found))
         origin = np.repeat(np.arange(len(values)), counts)
-        fields = {name: scalar_column([row[i] for row in rows]) for i, name in enumerate(_FIELDS)}
-        return Rows(fields, np.array(faults, np.uint8)[origin], origin)
+        fields = {
+            name: scalar_column([row[i] for row in rows], name) for i, name in enumerate(_FIELDS)
+        }
+        return Rows(fields, np.array(faults, np.uint8)[origin], origin, {})
 
 
 def _positions(value: bytes | None, max_bytes: int) -> list[tuple[Any, ...]] | Reason:

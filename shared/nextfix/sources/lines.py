@@ -10,25 +10,27 @@ _BATCH_CHARACTERS = 8 * 2**20
 _MAX_QUOTED_LINES = 100
 
 
-def line_batches(stream: IO[bytes], encoding: str) -> Iterator[list[str]]:
+def line_batches(
+    stream: IO[bytes], encoding: str, limit: int = MAX_RECORD_BYTES
+) -> Iterator[list[str]]:
     """Lines without their ends. One past the limit is cut short, but stays past it."""
     file = TextIOWrapper(stream, encoding, errors="replace")
     text = file.read(_BATCH_CHARACTERS).removeprefix("\ufeff")
     while text:
-        pieces = [text] if text.endswith("\n") else [text, _rest_of_line(file)]
+        pieces = [text] if text.endswith("\n") else [text, _rest_of_line(file, limit)]
         # Do not end a batch inside a quoted value that spans lines.
         quotes = sum(piece.count('"') for piece in pieces)
         while quotes % 2 and len(pieces) < _MAX_QUOTED_LINES:
-            pieces.append(_rest_of_line(file))
-            quotes += pieces[-1].count('"') if len(pieces[-1]) < MAX_RECORD_BYTES else 1
+            pieces.append(_rest_of_line(file, limit))
+            quotes += pieces[-1].count('"') if len(pieces[-1]) < limit else 1
         yield "".join(pieces).removesuffix("\n").split("\n")
         text = file.read(_BATCH_CHARACTERS)
 
 
-def _rest_of_line(file: TextIOWrapper) -> str:
-    line = skipped = file.readline(MAX_RECORD_BYTES + 1)
-    if len(line) <= MAX_RECORD_BYTES or line.endswith("\n"):
+def _rest_of_line(file: TextIOWrapper, limit: int) -> str:
+    line = skipped = file.readline(limit + 1)
+    if len(line) <= limit or line.endswith("\n"):
         return line
     while skipped and not skipped.endswith("\n"):
-        skipped = file.readline(MAX_RECORD_BYTES)
+        skipped = file.readline(_BATCH_CHARACTERS)
     return line + "\n"

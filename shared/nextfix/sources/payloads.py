@@ -23,6 +23,7 @@ class Rows:
     fields: dict[str, pl.Series]
     fault: Array
     origin: Array  # the index of the value that each row came from
+    paths: dict[str, str]  # where each field was first found
 
 
 class Payload(Protocol):
@@ -65,7 +66,8 @@ class DocumentPayload:
             outside = beside[path]() if path in beside else [None] * len(values)
             return outside if count == len(values) else [outside[i] for i in found.origin.tolist()]
 
-        fields = {}
+        fields: dict[str, pl.Series] = {}
+        found_at: dict[str, str] = {}
         for field, paths in self.paths.items():
             merged: list[Any] = []
             for path in paths:
@@ -75,7 +77,8 @@ class DocumentPayload:
                 if merged:
                     more = [b if a is None else a for a, b in zip(merged, more, strict=True)]
                 merged = more
-                fields[field] = scalar_column(merged)
+                found_at.setdefault(field, path)
+                fields[field] = scalar_column(merged, field)
                 if path not in _OUTSIDE and count - fields[field].null_count() >= parsed:
                     break
 
@@ -85,7 +88,7 @@ class DocumentPayload:
             if kinds.count(expected) < parsed:
                 others = [row for row, kind in enumerate(kinds) if kind not in (expected, None)]
                 found.fault[others] = Reason.NOT_A_FIX
-        return Rows(fields, found.fault, found.origin)
+        return Rows(fields, found.fault, found.origin, found_at)
 
 
 def _overlap(path: str, other: str) -> bool:

@@ -1,124 +1,104 @@
-"""Dates and times as people and spreadsheets write them: 1 Mar 2026 8:00:02 PM, 01.03.26 20:00."""
+"""Dates and times as people and spreadsheets write them: 1 Mar 2026 8:00:02 PM, 01.03.26 20:00.
 
-import numpy as np
-import polars as pl
+General date parsers guess where a date is ambiguous. This gives both readings instead.
+"""
 
-from nextfix.errors import NextfixError
-from nextfix.table import Array
+import re
+from datetime import date
+from functools import lru_cache
+from math import nan
+from typing import NamedTuple
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_PART = r"[0-9]{1,4}|[a-z]{3,9}"
-_GAP = r"(?:st|nd|rd|th)?[-/., 年月]+"
-_WRITTEN = (
-    r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?"
-    rf"(?<a>{_PART}){_GAP}(?<b>{_PART}){_GAP}(?<c>[0-9]{{1,4}})(?:[t_:日, ]+| at | - )"
-    r"(?<hour>[0-9]{1,2})[:.](?<minute>[0-9]{2})"
-    r"(?:[:.](?<second>[0-9]{2})(?:[.,](?<fraction>[0-9]+))?)? ?(?:(?<half>[ap])\.?m\.?)? ?"
-    r"(?<utc>z|utc|gmt)? ?(?:(?<sign>[-+])(?<zone_h>[0-9]{1,2}):?(?<zone_m>[0-9]{2})?)?"
-    r"(?: utc| \(.*\)|\[.*\])?$"
+_MAX_LENGTH = 80
+_EPOCH = date(1970, 1, 1).toordinal()
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july"),
+    *("august", "september", "october", "november", "december"),
 )
-_COMPACT = r"^([0-9]{4})([0-9]{2})([0-9]{2})[t_ ]([0-9]{2}):?([0-9]{2}):?([0-9]{2})"
-_GROUPED = r"^[0-9]{1,3}([,.' ][0-9]{3}){3,}$"
+_COMPACT = re.compile(r"^(\d{4})(\d\d)(\d\d)[t_ ](\d\d):?(\d\d):?(\d\d)", re.ASCII)
+_DOTTED_CLOCK = re.compile(r"(?<=[ t])(\d\d?)\.(\d\d)(?:\.(\d\d))?$", re.ASCII)
+_CLOCK = re.compile(
+    r"(?:^|[t_:]| at | - | )(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>[0-5]\d|60)(?:[.,](?P<fraction>\d+))?)?(?: ?(?P<half>[ap])\.?m\.?)?"
+    r"(?: ?(?P<utc>z|utc|gmt))?"
+    r"(?: ?(?P<sign>[-+])(?P<zone_h>0?\d|1[0-4])(?::?(?P<zone_m>[0-5]\d))?"
+    r"(?: utc| \(.*\)|\[.*\])?)?(?=,? |$)",
+    re.ASCII,
+)
+_DATE = re.compile(
+    r"[, ]*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?"
+    r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., 年]+"
+    r"(\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?[-/., 月]+(\d{1,4})[., 日]*",
+    re.ASCII,
+)
 
 
-class Spellings:
-    def __init__(self, order: str | None, *, infer_order: bool) -> None:
-        self._order, self._infer_order = order, infer_order
+class Written(NamedTuple):
+    """Epoch milliseconds, or NaN. The two differ only where the date is ambiguous."""
 
-    def parse(self, written: pl.Series) -> tuple[Array, Array, Array]:
-        """Milliseconds or NaN; whether each lacks an offset; and those that are only numbers."""
-        ms, number = np.full((2, len(written)), np.nan)
-        local = np.zeros(len(written), bool)
-        rows = np.flatnonzero(written.str.contains("[0-9]{2}").to_numpy())
-        if not len(rows):
-            return ms, local, number
-        text = pl.first().str.strip_chars().str.to_lowercase().str.replace_all(r"\s+", " ")
-        parts = (
-            written.gather(rows)
-            .to_frame()
-            .select(text=text)
-            .select(
-                pl.first().str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6").str.extract_groups(_WRITTEN),
-                number=pl.when(pl.first().str.contains(_GROUPED))
-                .then(pl.first().str.replace_all("[^0-9]", ""))
-                .otherwise(pl.first().str.replace(",", "."))
-                .cast(pl.Float64, strict=False),
-            )
-            .unnest("text")
-        )
-        number[rows] = parts["number"].to_numpy()
-        if parts["a"].null_count() < len(parts):
-            clock_ms, local[rows] = _clock(parts)
-            ms[rows] = self._days(parts) * 86_400_000 + clock_ms
-        return ms, local, number
-
-    def _days(self, parts: pl.DataFrame) -> Array:
-        a, b, c = (_DatePart(parts[name]) for name in "abc")
-        by_order = {"dmy": _date(c, b, a), "mdy": _date(c, a, b), "ymd": _date(a, b, c)}
-        year_first = a.digits == 4
-        is_open = ~year_first & (a.digits > 0) & (b.digits > 0)  # no month's name settles it
-        named = by_order["ymd"] if self._order == "ymd" else by_order["dmy"]
-        days = np.where(year_first, by_order["ymd"], np.where(a.digits, named, by_order["mdy"]))
-        if not is_open.any():
-            return days
-        if not self._order and self._infer_order:
-            dmy, mdy = by_order["dmy"][is_open], by_order["mdy"][is_open]
-            if np.array_equal(dmy, mdy, equal_nan=True):
-                return days
-            self._order = _settle_order(dmy, mdy, parts.filter(is_open))
-        return np.where(is_open, by_order[self._order] if self._order else np.nan, days)
+    day_first_ms: float
+    month_first_ms: float
+    is_open: bool  # neither a month's name nor a leading year shows the order
+    is_local: bool  # it has no offset
 
 
-class _DatePart:
-    def __init__(self, text: pl.Series) -> None:
-        self.number = _numbers(text)
-        self.digits = np.where(np.isnan(self.number), 0, text.str.len_bytes().to_numpy())
-        self.month = self.number
-        if np.isnan(self.number).sum() > text.null_count():
-            names = text.str.head(3).replace_strict(_MONTHS, range(1, 13), default=None)
-            self.month = np.where(self.digits, self.number, _numbers(names))
+_UNREADABLE = Written(nan, nan, is_open=False, is_local=False)
 
 
-def _numbers(column: pl.Series) -> Array:
-    return column.cast(pl.Float64, strict=False).to_numpy()
-
-
-def _date(year: _DatePart, month: _DatePart, day: _DatePart) -> Array:
-    """Days since the epoch, or NaN where there is no such date."""
-    years = year.number + np.where(year.digits == 2, np.where(year.number < 70, 2000, 1900), 0)
-    valid = (years >= 1970) & (month.month >= 1) & (month.month <= 12) & (day.number >= 1)
-    months = np.where(valid, (years - 1970) * 12 + month.month - 1, 0).astype(np.int64)
-    start, end = (np.stack([months, months + 1]).astype("M8[M]").astype("M8[D]")).astype(np.int64)
-    return np.where(valid & (day.number <= end - start), start + day.number - 1, np.nan)
-
-
-def _settle_order(dmy: Array, mdy: Array, parts: pl.DataFrame) -> str:
-    only_dmy, only_mdy = np.isnan(mdy) & ~np.isnan(dmy), np.isnan(dmy) & ~np.isnan(mdy)
-    if only_dmy.any() != only_mdy.any():
-        evidence = (only_dmy | only_mdy).sum()
-        # One mistyped date must not turn round all the others.
-        if evidence > 1 or len(parts) < 10:
-            return "dmy" if only_dmy.any() else "mdy"
-    example = parts.row(int(np.argmax(np.nan_to_num(dmy) != np.nan_to_num(mdy))), named=True)
-    raise NextfixError(
-        f"in dates such as {example['a']}/{example['b']}/{example['c']} the day or the month "
-        "may come first: give --date-order dmy or --date-order mdy"
+def read_written(text: str, year_first: bool = False) -> Written:
+    """`year_first` is for years of two digits: 26/03/01."""
+    if len(text) > _MAX_LENGTH:
+        return _UNREADABLE
+    text = " ".join(text.lower().split())
+    if not (clock := _CLOCK.search(text)):
+        text = _COMPACT.sub(r"\1-\2-\3 \4:\5:\6", text)
+        text = _DOTTED_CLOCK.sub(lambda dotted: dotted[0].replace(".", ":"), text)
+        if not (clock := _CLOCK.search(text)):
+            return _UNREADABLE
+    day_first, month_first, is_open = _dates(
+        text[: clock.start()] + text[clock.end() :], year_first
     )
+    clock_ms = _clock_ms(clock)
+    is_local = not (clock["utc"] or clock["sign"])
+    return Written(day_first + clock_ms, month_first + clock_ms, is_open, is_local)
 
 
-def _clock(parts: pl.DataFrame) -> tuple[Array, Array]:
-    """Milliseconds from the date's midnight in UTC, and whether no offset was written."""
-    hour, minute = _numbers(parts["hour"]), _numbers(parts["minute"])
-    second, zone_h, zone_m = (
-        np.nan_to_num(_numbers(parts[n])) for n in ("second", "zone_h", "zone_m")
-    )
-    fraction_ms = np.nan_to_num(_numbers(parts["fraction"].str.head(3).str.pad_end(3, "0")))
-    has_half = parts["half"].is_not_null().to_numpy()
-    valid = (hour <= np.where(has_half, 12, 23)) & (minute < 60) & (second <= 60)
-    valid &= (zone_h <= 14) & (zone_m < 60)
-    hour = np.where(has_half, hour % 12 + 12 * parts["half"].eq_missing("p").to_numpy(), hour)
-    east_min = (zone_h * 60 + zone_m) * np.where(parts["sign"].eq_missing("-").to_numpy(), -1, 1)
-    ms = ((hour * 60 + minute - east_min) * 60 + second) * 1000 + fraction_ms
-    return np.where(valid, ms, np.nan), (
-        parts["utc"].is_null() & parts["sign"].is_null()
-    ).to_numpy()
+def _clock_ms(clock: re.Match[str]) -> float:
+    """From the date's midnight in UTC."""
+    hour = int(clock["hour"])
+    if hour > (12 if clock["half"] else 23):
+        return nan
+    if clock["half"]:
+        hour = hour % 12 + (12 if clock["half"] == "p" else 0)
+    minutes = hour * 60 + int(clock["minute"])
+    if clock["sign"]:
+        offset = int(clock["zone_h"]) * 60 + int(clock["zone_m"] or 0)
+        minutes -= offset if clock["sign"] == "+" else -offset
+    milliseconds = int((clock["fraction"] or "")[:3].ljust(3, "0"))
+    return (minutes * 60 + int(clock["second"] or 0)) * 1000 + milliseconds
+
+
+@lru_cache(maxsize=4096)
+def _dates(text: str, year_first: bool) -> tuple[float, float, bool]:
+    if not (parts := _DATE.fullmatch(text)):
+        return nan, nan, False
+    a, b, c = parts.groups()
+    if a.isalpha():
+        midnight = _midnight_ms(c, a, b)
+    elif len(a) == 4 or (year_first and len(c) < 4):
+        midnight = _midnight_ms(a, b, c)
+    elif b.isalpha():
+        midnight = _midnight_ms(c, b, a)
+    else:
+        return _midnight_ms(c, b, a), _midnight_ms(c, a, b), True
+    return midnight, midnight, False
+
+
+def _midnight_ms(year: str, month: str, day: str) -> float:
+    numbers = [number for number, name in enumerate(_MONTHS, 1) if name.startswith(month)]
+    century = 0 if len(year) != 2 else 2000 if year < "70" else 1900
+    try:
+        found = date(century + int(year), numbers[0] if numbers else int(month), int(day))
+    except ValueError:
+        return nan
+    return (found.toordinal() - _EPOCH) * 86_400_000

@@ -10,6 +10,7 @@ from nextfix.blocks import Pings
 from nextfix.reasons import Reason
 from nextfix.sources.times import TimeParser
 from nextfix.sources.values import RawPings, to_pings
+from nextfix.table import Array
 
 _decode_polyline = msgspec.json.Decoder(list[tuple[float, float]]).decode
 
@@ -28,14 +29,14 @@ def trip_end_pings(raw: RawPings, times: TimeParser) -> Pings:
     pickups.reason[backwards] = dropoffs.reason[backwards] = Reason.BAD_TIME
     # Meters that keep whole minutes start one trip at the time that the last one ended. A vehicle
     # has one fix at a time, so the pick-up moves to just after the drop-off.
-    pickups.time_ms[is_timed & (dropoffs.time_ms > pickups.time_ms)] += _follows_a_dropoff(
-        pickups, dropoffs
-    )[is_timed & (dropoffs.time_ms > pickups.time_ms)]
+    pickups.time_ms[:] += _follows_a_dropoff(pickups, dropoffs) & (
+        dropoffs.time_ms > pickups.time_ms
+    )
     interleaved = np.arange(2 * len(pickups)).reshape(2, -1).T.ravel()
     return Pings.concat([pickups, dropoffs])[interleaved]
 
 
-def _follows_a_dropoff(pickups: Pings, dropoffs: Pings) -> np.ndarray:
+def _follows_a_dropoff(pickups: Pings, dropoffs: Pings) -> Array:
     ended = set(zip(dropoffs.vehicle.tolist(), dropoffs.time_ms.tolist(), strict=True))
     starts = zip(pickups.vehicle.tolist(), pickups.time_ms.tolist(), strict=True)
     return np.fromiter(map(ended.__contains__, starts), bool, len(pickups))

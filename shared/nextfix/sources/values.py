@@ -1,7 +1,11 @@
-"""Columns of raw values, from any file or feed, to `Pings`."""
+"""Columns of raw values, from any file or feed, to `Pings`.
+
+A column is converted whole. Only the values that this leaves unread are looked at one by one.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import nan
 from typing import Any
 
 import numpy as np
@@ -14,12 +18,15 @@ from nextfix.sources.options import METRES_PER_SECOND
 from nextfix.sources.times import TimeParser
 from nextfix.table import Array
 
+NOT_TEXT = "\ufffd"
+"""Stands in for bytes that were not text, and for a list or an object in a field's place."""
+
 _OCCUPIED = dict.fromkeys(("true", "t", "yes", "y", "occupied", "hired", "busy"), 1.0)
 _OCCUPIED |= dict.fromkeys(("false", "f", "no", "n", "vacant", "free", "empty"), 0.0)
-_ABSENT = ["", "null", "none", "na", "n/a", "#n/a", "\\n", "-"]
-# Control characters, and what stands in for bytes that were not text.
-_NOT_PLAIN_TEXT = r"[\x00-\x1f\x7f-\x9f\ufffd]"
+_ABSENT = ("", "null", "none", "na", "n/a", "#n/a", "\\n", "-")
+_NOT_AN_ID = rf"[\x00-\x1f\x7f-\x9f{NOT_TEXT}]"
 _SHARE_IDS_FROM_ROWS = 50_000
+_HEMISPHERES = {"lat": ("n", "s"), "lon": ("e", "w")}
 
 
 @dataclass(frozen=True)
@@ -34,18 +41,15 @@ class RawPings:
 
 def to_pings(raw: RawPings, times: TimeParser, speed_unit: str) -> Pings:
     count = len(raw.fault)
-    nulls = pl.Series(dtype=pl.Float64).clear(count)
-    vehicle, bad_vehicle = _vehicles(raw.fields.get("vehicle", nulls))
-    time = raw.fields.get("time", nulls)
-    time_ms = times.parse(time, vehicle, raw.received_ms)
+    vehicle, bad_vehicle = _vehicles(raw.fields.get("vehicle"), count)
+    lat, no_lat, bad_lat = _coordinates(raw, "lat")
+    lon, no_lon, bad_lon = _coordinates(raw, "lon")
+    time = raw.fields.get("time")
+    time_ms = np.full(count, nan) if time is None else times.parse(time, vehicle, raw.received_ms)
     unread = np.isnan(time_ms)
     no_time = unread.copy()
-    if time.dtype == pl.String and unread.any():
-        no_time[unread] = _is_absent(time.filter(unread))
-    elif unread.any():
-        no_time = time.is_null().to_numpy()
-    lat, no_lat, bad_lat = _coordinates(raw.fields.get("lat", nulls), "ns")
-    lon, no_lon, bad_lon = _coordinates(raw.fields.get("lon", nulls), "ew")
+    if time is not None and unread.sum() > time.null_count():
+        no_time[unread] = list(map(_is_absent, _texts(time, unread)))
 
     reason = raw.fault.astype(np.uint8)
     for fault, rows in (
@@ -57,106 +61,143 @@ def to_pings(raw: RawPings, times: TimeParser, speed_unit: str) -> Pings:
     ):
         reason[rows & (reason == Reason.ACCEPTED)] = fault
 
-    speed = _numbers(raw.fields.get("speed", nulls)) * METRES_PER_SECOND[speed_unit]
-    heading = _numbers(raw.fields.get("heading", nulls))
+    speed = _measures(raw.fields.get("speed"), count, 2000) * METRES_PER_SECOND[speed_unit]
     return Pings(
         vehicle=vehicle,
         time_ms=np.where(unread, 0, time_ms).astype(np.int64),
         lat=lat,
         lon=lon,
-        occupied=_occupancy(raw.fields.get("occupied", nulls)),
-        # Devices write -1, 511 and the like for "unknown".
-        speed=np.where((speed >= 0) & (speed < 1000), speed, np.nan).astype(np.float32),
-        heading=np.where((heading >= 0) & (heading <= 360), heading, np.nan).astype(np.float32),
+        occupied=_occupancy(raw.fields.get("occupied"), count),
+        speed=speed.astype(np.float32),
+        heading=_measures(raw.fields.get("heading"), count, 360).astype(np.float32),
         reason=reason,
         source_offset=raw.source_offset,
         received_ms=raw.received_ms,
     )
 
 
-def scalar_column(values: list[Any]) -> pl.Series:
+def scalar_column(values: list[Any], field: str) -> pl.Series:
     """A column of JSON's scalars. Where their types are mixed it is text, which loses nothing."""
     kinds = set(map(type, values)) - {type(None)}
+    if field == "vehicle" and kinds & {bool, float}:
+        return pl.Series(list(map(_id_text, values)), dtype=pl.String)
     if kinds == {bool}:
         return pl.Series(values, dtype=pl.Boolean)
     try:
-        if kinds == {int}:
-            return pl.Series(values, dtype=pl.Int64)
         if kinds <= {int, float}:
-            return pl.Series(values, dtype=pl.Float64)
+            return pl.Series(values, dtype=pl.Float64 if float in kinds else pl.Int64)
     except (OverflowError, TypeError):  # a whole number of more than 64 bits
         pass
-    if kinds != {str}:
-        values = [value if value is None else str(value) for value in values]
-    return pl.Series(values, dtype=pl.String)
+    if int in kinds:
+        values = [str(value) if type(value) is int else value for value in values]
+    return pl.Series(values, dtype=pl.String, strict=False)
 
 
-def _vehicles(column: pl.Series) -> tuple[Array, Array]:
-    is_flag = column.dtype == pl.Boolean
-    if column.dtype.is_float():  # as pandas holds whole numbers when some are missing
-        column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    ids = column.cast(pl.String).fill_null("")
-    bad = ids.str.contains(_NOT_PLAIN_TEXT).to_numpy()
-    lengths = ids.str.len_chars().to_numpy()
-    bad = bad | (lengths > (0 if is_flag else MAX_VEHICLE_CHARACTERS))
-    if len(ids) < _SHARE_IDS_FROM_ROWS:
-        vehicle = ids.to_numpy()
-    else:  # One Python string for each vehicle, not for each row.
-        distinct = ids.unique()
-        vehicle = distinct.to_numpy()[ids.cast(pl.Enum(distinct)).to_physical().to_numpy()]
-    vehicle[bad] = ""
-    return vehicle, bad
+def _id_text(value: str | float | None) -> str | None:
+    if isinstance(value, bool):
+        return NOT_TEXT
+    if value is None or value != value:  # NaN, as pandas marks a missing number
+        return None
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _is_absent(text: pl.Series) -> Array:
-    plain = pl.first().str.strip_chars().str.to_lowercase()
-    return text.to_frame().select(plain.is_in(_ABSENT).fill_null(True)).to_series().to_numpy()
+def _vehicles(column: pl.Series | None, count: int) -> tuple[Array, Array]:
+    if column is None:
+        return np.full(count, "", object), np.zeros(count, bool)
+    if column.dtype.is_float() or column.dtype == pl.Boolean:
+        column = scalar_column(column.to_list(), "vehicle")
+    column = column.cast(pl.String)
+    if column.null_count():
+        column = column.fill_null("")
+    if count < _SHARE_IDS_FROM_ROWS:
+        return _checked_ids(column.to_numpy())
+    distinct = column.unique()  # one Python string for each vehicle, not for each row
+    ids, bad = _checked_ids(distinct.to_numpy())
+    codes = column.cast(pl.Enum(distinct)).to_physical().to_numpy()
+    return ids[codes], bad[codes]
 
 
-def _floats(column: pl.Series, hemispheres: str = "") -> pl.Series:
-    """Null where a value is no number."""
-    if column.dtype.is_numeric():
-        return column.cast(pl.Float64)
-    text = column.cast(pl.String)
-    floats = text.cast(pl.Float64, strict=False)
-    if floats.null_count() == text.null_count():
-        return floats
-    rows = np.flatnonzero(floats.is_null().to_numpy())
-    plain = pl.first().str.to_lowercase().str.strip_chars()
-    plain = plain.str.replace(",", ".", literal=True).str.replace("\u2212", "-", literal=True)
-    if hemispheres:
-        positive, negative = hemispheres
-        plain = plain.str.replace(rf"^([0-9.]+)[° ]*{negative}$|^{negative} ?([0-9.]+)°?$", "-$1$2")
-        plain = plain.str.strip_chars(f"{positive}° ")
-    tidied = text.gather(rows).to_frame().select(plain.cast(pl.Float64, strict=False))
-    return floats.scatter(rows, tidied.to_series())
+def _checked_ids(ids: Array) -> tuple[Array, Array]:
+    names = ids.tolist()
+    bad = np.zeros(len(ids), bool)
+    if max(map(len, names), default=0) > MAX_VEHICLE_CHARACTERS:
+        bad = np.fromiter(map(len, names), np.int64, len(ids)) > MAX_VEHICLE_CHARACTERS
+        ids[bad] = ""
+        names = ids.tolist()
+    if not (joined := "".join(names)).isprintable() or NOT_TEXT in joined:
+        bad |= pl.Series(names).str.contains(_NOT_AN_ID).to_numpy()
+        ids[bad] = ""
+    return ids, bad
 
 
-def _numbers(column: pl.Series) -> Array:
-    return _floats(column).to_numpy()
+def _texts(column: pl.Series, rows: Array) -> list[str | None]:
+    return column.filter(pl.Series(rows)).cast(pl.String).to_list()
 
 
-def _coordinates(column: pl.Series, hemispheres: str) -> tuple[Array, Array, Array]:
+def _is_absent(text: str | None) -> bool:
+    return text is None or text.strip().lower() in _ABSENT
+
+
+def _spelled_float(text: str | None, hemispheres: tuple[str, str] = ("", "")) -> float | None:
+    """Such as 39,9042 or 122.4° W."""
+    text = (text or "").replace(",", ".").replace("\u2212", "-").strip().lower()
+    positive, negative = hemispheres
+    if negative and (text.startswith(negative) or text.endswith(negative)):
+        text = "-" + text.strip(f"° {negative}")
+    try:
+        return float(text if text == "nan" else text.strip(f"° {positive}"))
+    except ValueError:
+        return None
+
+
+def _floats(column: pl.Series, hemispheres: tuple[str, str] = ("", "")) -> tuple[Array, Array]:
+    """NaN where there is no number, and a mask of the rows that hold something else."""
+    if not column.dtype.is_numeric():
+        column = column.cast(pl.String)
+    cast = column.cast(pl.Float64, strict=False)
+    floats, bad = cast.to_numpy(writable=True), np.zeros(len(column), bool)
+    if cast.null_count() > column.null_count():
+        unread = np.isnan(floats)
+        texts = _texts(column, unread)
+        numbers = [_spelled_float(text, hemispheres) for text in texts]
+        floats[unread] = numbers
+        if None in numbers:
+            bad[unread] = [
+                n is None and not _is_absent(t) for n, t in zip(numbers, texts, strict=True)
+            ]
+    return floats, bad
+
+
+def _coordinates(raw: RawPings, field: str) -> tuple[Array, Array, Array]:
     """Degrees, and masks of the rows where they are missing and where they are no number."""
-    floats = _floats(column, hemispheres)
-    missing, bad = np.zeros((2, len(column)), bool)
-    if floats.null_count():
-        unread = floats.is_null().to_numpy()
-        if floats.null_count() == column.null_count():
-            missing = unread
-        else:
-            missing[unread] = _is_absent(column.filter(unread).cast(pl.String))
-            bad = unread & ~missing
-    return floats.to_numpy(writable=True), missing, bad
+    column, count = raw.fields.get(field), len(raw.fault)
+    if column is None:
+        return np.full(count, nan), np.ones(count, bool), np.zeros(count, bool)
+    degrees, bad = _floats(column, _HEMISPHERES[field])
+    missing = np.isnan(degrees) & ~bad
+    if missing.sum() > column.null_count():  # a real NaN has its own reason, further on
+        missing[missing.copy()] = list(map(_is_absent, _texts(column, missing)))
+    return degrees, missing, bad
 
 
-def _occupancy(column: pl.Series) -> Array:
+def _measures(column: pl.Series | None, count: int, most: float) -> Array:
+    """Devices write -1, 511 and the like for "unknown"."""
+    values = np.full(count, nan) if column is None else _floats(column)[0]
+    return np.where((values >= 0) & (values <= most), values, nan)
+
+
+def _occupancy(column: pl.Series | None, count: int) -> Array:
+    if column is None:
+        return np.full(count, UNKNOWN, np.int8)
     if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         level = column.cast(pl.Float64).to_numpy()
     else:
-        text = column.cast(pl.String)
-        spellings = text.unique().drop_nulls()
-        words = spellings.str.strip_chars().str.to_lowercase()
-        levels = _floats(words).fill_null(words.replace_strict(_OCCUPIED, default=None))
-        level = text.replace_strict(spellings, levels, default=None).cast(pl.Float64).to_numpy()
+        texts = column.cast(pl.String).to_list()
+        levels = {text: _level(text or "") for text in set(texts)}
+        level = np.fromiter(map(levels.__getitem__, texts), np.float64, count)
     return np.where(level >= 0, level > 0, UNKNOWN).astype(np.int8)
+
+
+def _level(text: str) -> float:
+    level = _OCCUPIED.get(text.strip().lower(), _spelled_float(text))
+    return nan if level is None else level
