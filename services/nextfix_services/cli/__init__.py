@@ -11,7 +11,18 @@ import click
 
 from nextfix.errors import NextfixError
 
-COMMANDS = ("demo", "broker", "run", "train", "predict", "evaluate", "inspect", "replay", "tail")
+COMMANDS = (
+    "demo",
+    "broker",
+    "run",
+    "train",
+    "predict",
+    "evaluate",
+    "inspect",
+    "replay",
+    "tail",
+    "topics",
+)
 
 
 class Commands(click.Group):

@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,14 @@ import click
 
 from nextfix_services.cli.options import option
 from nextfix_services.kafka.connection import DEFAULT_BOOTSTRAP, SASL_MECHANISMS, Connection
-from nextfix_services.kafka.topics import DEFAULT_INPUT, DEFAULT_PREFIX, Topics
+from nextfix_services.kafka.topics import (
+    DEFAULT_INPUT,
+    DEFAULT_PARTITIONS,
+    DEFAULT_PREFIX,
+    EARLIEST,
+    LATEST,
+    Topics,
+)
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -40,6 +48,27 @@ _OPTIONS = (
         help="Holds the SASL password. Or set NEXTFIX_SASL_PASSWORD.",
     ),
 )
+partitions = option(
+    "--partitions",
+    type=click.IntRange(1, 10_000),
+    default=DEFAULT_PARTITIONS,
+    help="Of the input topic, if it has to be created. The other topics follow it.",
+)
+
+
+class Start(click.ParamType):
+    """A place in a topic, as epoch milliseconds or one of Kafka's stand-ins."""
+
+    name = "earliest|latest|TIME"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        if value in ("earliest", "latest"):
+            return EARLIEST if value == "earliest" else LATEST
+        try:
+            time = datetime.fromisoformat(value)
+        except ValueError:
+            self.fail(f"{value!r} is not earliest, latest or a time like 2026-03-01T08:00Z")
+        return max(0, int(time.replace(tzinfo=time.tzinfo or UTC).timestamp() * 1000))
 
 
 def read_secret(file: Path | None, otherwise: str | None) -> str | None:

@@ -7,6 +7,11 @@ from nextfix.errors import NextfixError
 
 DEFAULT_INPUT = "gps.pings"
 DEFAULT_PREFIX = "nextfix"
+DEFAULT_PARTITIONS = 4
+EARLIEST, LATEST = -2, -1
+"""Kafka's own stand-ins for a time in a topic."""
+
+_HOUR_MS = 3_600_000
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,8 @@ class Topics:
                     f"{option} takes up to 230 letters, digits, dots, dashes and underscores, "
                     f"not {name!r}"
                 )
+        if self.pings in self._written():
+            raise NextfixError(f"--input-topic cannot be {self.pings}: nextfix writes that topic")
 
     def named(self, name: str) -> str:
         """A topic, consumer group or transactional id of this deployment."""
@@ -67,3 +74,26 @@ class Topics:
     def snapshots(self) -> str:
         """Ingest's state."""
         return self.named("snapshots")
+
+    def settings(self) -> dict[str, dict[str, str]]:
+        """What each topic is created with."""
+        return {self.pings: _kept_for(hours=7 * 24), **self._written()}
+
+    def _written(self) -> dict[str, dict[str, str]]:
+        public = (self.positions, self.destinations, self.rejected)
+        internal = (self.keyed, self.resampled, self.routed, self.predicted)
+        return {
+            **{topic: _kept_for(hours=24) for topic in (*public, *internal)},
+            self.reports: _kept_for(hours=1),
+            self.snapshots: {
+                "cleanup.policy": "compact",
+                "segment.bytes": str(128 << 20),
+                "max.compaction.lag.ms": str(_HOUR_MS),
+            },
+        }
+
+
+def _kept_for(hours: int) -> dict[str, str]:
+    # Kafka deletes only closed segments, so one is closed every hour.
+    retention = {"retention.ms": str(hours * _HOUR_MS), "segment.ms": str(_HOUR_MS)}
+    return {"cleanup.policy": "delete", **retention}

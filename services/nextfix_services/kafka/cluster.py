@@ -1,0 +1,154 @@
+"""Connecting to a cluster, and asking it about topics and offsets."""
+
+import asyncio
+import ssl
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import partial
+from typing import Any, TypeVar
+
+from aiokafka import errors
+from aiokafka.client import AIOKafkaClient, CoordinationType
+from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.protocol.commit import OffsetFetchRequest
+from aiokafka.protocol.metadata import MetadataRequest
+from aiokafka.protocol.offset import OffsetRequest
+
+from nextfix.errors import NextfixError
+from nextfix_services.kafka.connection import Connection
+from nextfix_services.kafka.faults import FAULTS, Unreachable, check, describe, raise_if_lasting
+from nextfix_services.kafka.topics import EARLIEST, LATEST
+
+T = TypeVar("T")
+
+REQUEST_TIMEOUT_S = 15
+RETRY_PAUSE_S = 0.2
+
+
+class Cluster:
+    """aiokafka's admin client is not used: it creates a topic by asking about it, and takes a
+    coordinator that is still loading for a group with no offsets."""
+
+    def __init__(self, client: AIOKafkaClient) -> None:
+        self.client = client
+
+    async def ask_any(self, request: object) -> Any:
+        return await _retrying(lambda: self.client.send(self.client.get_random_node(), request))
+
+    async def leaders(self, topic: str) -> dict[int, int]:
+        """Each partition's broker, or -1. Empty if there is no such topic."""
+        response = await self.ask_any(MetadataRequest([topic], allow_auto_topic_creation=False))
+        code, _, _, partitions = response.topics[0]
+        if code != errors.UnknownTopicOrPartitionError.errno:
+            check(code, topic)
+        return {partition: leader for _, partition, leader, *_ in partitions}
+
+    async def offsets(self, topic: str, partitions: Iterable[int], time_ms: int) -> dict[int, int]:
+        """Of each partition's first record at or after a time; its end if it has none."""
+
+        async def ask(partition: int, at: int) -> int:
+            leader = (await self.leaders(topic)).get(partition, -1)
+            request = OffsetRequest(-1, 0, [(topic, [(partition, at)])])
+            _, code, _, offset = (await self.client.send(leader, request)).topics[0][1][0]
+            check(code, topic)
+            return int(offset) if offset >= 0 else await ask(partition, LATEST)
+
+        return {p: await _retrying(partial(ask, p, time_ms)) for p in partitions}
+
+    async def bounds(self, topic: str, partition: int) -> tuple[int, int]:
+        """The offset of the first record that is kept, and that of the next to be written."""
+        first = await self.offsets(topic, [partition], EARLIEST)
+        end = await self.offsets(topic, [partition], LATEST)
+        return first[partition], end[partition]
+
+    async def committed(self, group: str, topic: str, partition: int) -> tuple[int | None, str]:
+        """The group's offset, and the note that was committed with it."""
+
+        async def ask() -> tuple[int | None, str]:
+            try:
+                node = await self.client.coordinator_lookup(CoordinationType.GROUP, group)
+            except errors.GroupAuthorizationFailedError:
+                raise errors.GroupAuthorizationFailedError(group) from None
+            request = OffsetFetchRequest(group, [(topic, [partition])])
+            response = await self.client.send(node, request)
+            check(response.error_code, group)
+            _, offset, note, code = response.topics[0][1][0]
+            check(code, topic)
+            return (offset if offset >= 0 else None), note or ""
+
+        return await _retrying(ask)
+
+
+async def _retrying(ask: Callable[[], Awaitable[T]]) -> T:
+    """Ride out an election, or a coordinator's move."""
+    deadline = time.monotonic() + REQUEST_TIMEOUT_S
+    while True:
+        try:
+            return await ask()
+        except errors.KafkaError as fault:
+            if not fault.retriable or time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(RETRY_PAUSE_S)
+
+
+@asynccontextmanager
+async def connect(connection: Connection) -> AsyncIterator[Cluster]:
+    options = connection.client_options()
+    client = AIOKafkaClient(
+        client_id="nextfix", request_timeout_ms=REQUEST_TIMEOUT_S * 1000, **options
+    )
+    try:
+        try:
+            await client.bootstrap()
+        except errors.KafkaConnectionError:
+            raise await _why_not(connection) from None
+        yield Cluster(client)
+    finally:
+        with suppress(*FAULTS):
+            await client.close()
+
+
+async def _why_not(connection: Connection) -> Exception:
+    """aiokafka only says that it could not connect, so try once more and look."""
+    options = connection.client_options()
+    cause = "it did not answer at first"
+    for host, port, _ in collect_hosts(options.pop("bootstrap_servers")):
+        try:
+            link = await create_conn(host, port, request_timeout_ms=5000, **options)
+            try:
+                await link.send(MetadataRequest([]))
+            finally:
+                link.close()
+        except errors.SaslAuthenticationFailed:
+            user = connection.sasl_username
+            return NextfixError(f"Kafka at {host}:{port} refused the user {user} or its password")
+        except (errors.UnsupportedSaslMechanismError, errors.IllegalSaslStateError):
+            mechanism = connection.sasl_mechanism
+            return NextfixError(f"Kafka at {host}:{port} does not take SASL {mechanism}")
+        except FAULTS as fault:
+            root = fault.__cause__ or fault
+            if isinstance(root, ssl.SSLError) and not isinstance(root, ssl.SSLEOFError):
+                reason = getattr(root, "verify_message", root.reason)
+                return NextfixError(f"TLS with Kafka at {host}:{port} failed: {reason}")
+            cause = describe(fault)
+            if isinstance(fault, errors.KafkaError | ConnectionResetError):
+                cause = "it hung up, as it does when the TLS or SASL options are not what it needs"
+    return Unreachable(f"cannot reach Kafka at {connection.bootstrap}: {cause}")
+
+
+def run_once(work: Coroutine[Any, Any, T]) -> T:
+    """For commands, which unlike services do not wait for Kafka to come back."""
+    with user_errors():
+        return asyncio.run(work)
+
+
+@contextmanager
+def user_errors() -> Iterator[None]:
+    try:
+        yield
+    except Unreachable as fault:
+        raise NextfixError(f"{fault}. `nextfix broker` starts one; --bootstrap names one") from None
+    except (errors.KafkaError, TimeoutError) as fault:
+        raise_if_lasting(fault)
+        raise NextfixError(f"Kafka failed: {describe(fault)}") from fault

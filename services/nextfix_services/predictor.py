@@ -1,0 +1,48 @@
+"""predictor: runs the model over all partitions at once, and publishes what it says."""
+
+import time
+from functools import partial
+
+from nextfix.blocks import Block
+from nextfix.errors import NextfixError
+from nextfix.models.model import Model
+from nextfix.records import destination_records, position_records
+from nextfix.stages.predict import predict
+from nextfix.table import Array
+from nextfix_services import metrics
+from nextfix_services.chain import Stage
+from nextfix_services.kafka.producer import keyed
+from nextfix_services.kafka.service import Batch
+from nextfix_services.kafka.topics import Topics
+
+
+class PredictorStage(Stage):
+    name = "predictor"
+
+    def __init__(self, topics: Topics, model: Model, encoding: str) -> None:
+        self.model = model
+        self._topics = topics
+        self._encoding = encoding
+
+    def process(self, batches: list[Batch], blocks: list[Block]) -> list[Block]:
+        model = self.model
+        if others := {block.step_s for block in blocks} - {model.settings.step_s}:
+            raise NextfixError(
+                f"the predictor has a step of {model.settings.step_s} s, but ingest resampled "
+                f"at {others.pop()} s: give every service the same --model and --step"
+            )
+        with metrics.INFERENCE_SECONDS.labels(model.device).time():
+            blocks = predict(model, blocks)
+        for batch, block in zip(batches, blocks, strict=True):
+            positions = position_records(block, self._encoding)
+            batch.send(self._topics.positions, keyed(block.windows.vehicle, positions))
+            if destinations := destination_records(block, self._encoding):
+                batch.send(self._topics.destinations, keyed(block.trips.vehicle, destinations))
+            received_ms = block.fixes.received_ms[block.fixes.has_window]
+            batch.after_commit.append(partial(_observe_latency, received_ms))
+        return blocks
+
+
+def _observe_latency(received_ms: Array) -> None:
+    # A producer's clock may run ahead of ours.
+    metrics.LATENCY_SECONDS.observe_many((time.time() - received_ms / 1000).clip(min=0))

@@ -1,0 +1,181 @@
+"""One process of `nextfix run`: its start, its health and its stop."""
+
+import asyncio
+import gc
+import logging
+import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
+from typing import Any
+
+from nextfix.models.folder import Manifest, read_manifest
+from nextfix.sources.feeds import Decoder
+from nextfix_services import metrics
+from nextfix_services.assembly import build_service, warm_up
+from nextfix_services.health import port_refused, serving_health, url
+from nextfix_services.kafka.faults import FAULTS
+from nextfix_services.kafka.lane import Job
+from nextfix_services.kafka.runner import Runner
+from nextfix_services.logs import set_up_logs
+from nextfix_services.monitor.access import check_exposure
+from nextfix_services.monitor_process import keep_monitor, serve_monitor
+from nextfix_services.plan import Plan
+from nextfix_services.preflight import preflight
+
+log = logging.getLogger(__name__)
+
+STOP_TIMEOUT_S = 10
+"""For the last commit and snapshot. Cutting them short loses nothing, as a crash loses nothing."""
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def run(plan: Plan) -> None:
+    """Until SIGINT or SIGTERM. Logs a line that starts with "ready" once it is working."""
+    manifest = read_manifest(plan.model, plan.step_s, plan.stop_s)
+    Decoder(plan.feed_options)  # refuses wrong options before any wait
+    if "monitor" in plan.services:
+        check_exposure(plan.http_host, plan.token)
+        plan = replace(plan, http_port=_usable_port(plan.http_host, plan.http_port))
+    set_up_logs(plan.log_format)
+    if plan.sections():
+        asyncio.run(Worker(plan, manifest).run())
+    else:
+        _run_monitor_alone(plan)
+    log.info("stopped")
+
+
+class Worker:
+    def __init__(self, plan: Plan, manifest: Manifest) -> None:
+        self._plan = plan
+        self._manifest = manifest
+        self._runners: list[Runner] = []
+        self._stopping = asyncio.Event()
+        self._computer = ThreadPoolExecutor(1, "compute")
+
+    def why_dead(self) -> list[str]:
+        return [f"{r.name}: {cause}" for r in self._runners if (cause := r.why_dead())]
+
+    def why_unready(self) -> list[str]:
+        if not self._runners:
+            return ["starting"]
+        return [f"{r.name}: {cause}" for r in self._runners if (cause := r.why_unready())]
+
+    async def run(self) -> None:
+        loop = asyncio.get_running_loop()
+        loop.set_exception_handler(_quiet_about_abandoned_clients)
+        for number in _SIGNALS:
+            loop.add_signal_handler(number, self._stop)
+        self._serving = asyncio.create_task(self._serve())
+        with self._computer, suppress(asyncio.CancelledError):
+            await self._serving
+
+    def _stop(self) -> None:
+        for number in _SIGNALS:
+            signal.signal(number, signal.SIG_DFL)  # a second signal ends the process at once
+        log.info("stopping")
+        if self._runners:
+            self._stopping.set()
+        else:
+            self._serving.cancel()
+
+    async def _serve(self) -> None:
+        plan = self._plan
+        with_monitor = "monitor" in plan.services
+        # The monitor takes the public port, and passes on what this process says on a private one.
+        host, port = ("127.0.0.1", 0) if with_monitor else (plan.http_host, plan.http_port)
+        async with AsyncExitStack() as stack:
+            health = serving_health(host, port, self.why_dead, self.why_unready)
+            address = await stack.enter_async_context(health)
+            start = await preflight(plan)
+            if with_monitor:
+                monitor = asyncio.create_task(keep_monitor(plan, address))
+                stack.push_async_callback(_cancel, monitor)
+                address = url(plan.http_host, plan.http_port)
+            jobs = await asyncio.wrap_future(self._computer.submit(self._jobs, start))
+            self._runners = [Runner(job, self._computer) for job in jobs]
+            stack.push_async_callback(_cancel, asyncio.create_task(self._announce(address)))
+            await self._drive()
+
+    def _jobs(self, start: dict[int, int]) -> list[Job]:
+        plan = self._plan
+        jobs = [
+            Job(
+                build_service(plan, self._manifest, section),
+                section.stages[0],
+                section.source,
+                section.outputs,
+                plan.connection,
+                plan.topics,
+                start if section.source == plan.topics.pings else {},
+                plan.allow_reset,
+                plan.session_timeout_s,
+            )
+            for section in plan.sections()
+        ]
+        warm_up()
+        # Each record is a few short-lived objects. Without this, the collector would walk all
+        # of TensorFlow's many times a second.
+        gc.freeze()
+        gc.set_threshold(200_000)
+        return jobs
+
+    async def _drive(self) -> None:
+        """Until a signal, or until a runner cannot go on."""
+        running = [asyncio.create_task(runner.run()) for runner in self._runners]
+        signalled = asyncio.create_task(self._stopping.wait())
+        for section in self._plan.sections():
+            for stage in section.stages:
+                metrics.SERVICE_UP.labels(stage).set_function(lambda: not self.why_dead())
+        await asyncio.wait([*running, signalled], return_when=asyncio.FIRST_COMPLETED)
+        for runner in self._runners:
+            runner.stop()
+        await asyncio.wait(running, timeout=STOP_TIMEOUT_S)
+        await asyncio.gather(*map(_cancel, [*running, signalled]))
+
+    async def _announce(self, address: str) -> None:
+        while self.why_unready() or not await self._monitor_listens():
+            await asyncio.sleep(0.1)
+        services = ", ".join(self._plan.services)
+        log.info("ready: %s, with %s, at %s", services, self._manifest.name, address)
+
+    async def _monitor_listens(self) -> bool:
+        plan = self._plan
+        if "monitor" in plan.services:
+            try:
+                _, writer = await asyncio.open_connection(plan.http_host, plan.http_port)
+            except OSError:
+                return False
+            writer.close()
+        return True
+
+
+def _run_monitor_alone(plan: Plan) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        asyncio.run(preflight(plan))
+        log.info("ready: monitor, at %s", url(plan.http_host, plan.http_port))
+        serve_monitor(plan, worker_url=None)
+
+
+def _usable_port(host: str, port: int) -> int:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        with socket.create_server((host, port), family=family) as server:
+            return int(server.getsockname()[1])
+    except OSError as error:
+        raise port_refused(host, port, error) from error
+
+
+async def _cancel(task: asyncio.Task[Any]) -> None:
+    """End a task, and raise what it failed with."""
+    task.cancel()
+    with suppress(asyncio.CancelledError):
+        await task
+
+
+def _quiet_about_abandoned_clients(loop: asyncio.AbstractEventLoop, event: dict[str, Any]) -> None:
+    """A client that was given up leaves failed futures behind. Its fault has been logged."""
+    if "exception" in event and not isinstance(event["exception"], FAULTS):
+        loop.default_exception_handler(event)
