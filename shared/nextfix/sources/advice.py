@@ -34,4 +34,4 @@ _ADVICE = {
 
 
 def advice(reason: Reason) -> str:
-    return _ADVICE.get(reason, reason.label.replace("_", " "))
+    return _ADVICE[reason]

@@ -71,7 +71,7 @@ class Decoder:
 
     def explain(self, record: Record) -> str:
         """Why a record may have been rejected, in words that hold none of its values."""
-        return explain(record.value, self.options)
+        return explain(record.value, bool(record.key), self.options)
 
 
 def payload_for(options: FeedOptions) -> Payload:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from io import TextIOWrapper
 from typing import IO
 
+from nextfix.errors import NextfixError
 from nextfix.sources.limits import MAX_RECORD_BYTES
 
 _BATCH_CHARACTERS = 8 * 2**20
@@ -16,6 +17,8 @@ def line_batches(
     """Lines without their ends. One past the limit is cut short, but stays past it."""
     file = TextIOWrapper(stream, encoding, errors="replace")
     text = file.read(_BATCH_CHARACTERS).removeprefix("\ufeff")
+    if text[:100].count("\0") > 2:
+        raise NextfixError(f"it is not {encoding} text: give --text-encoding (utf-16?) or --format")
     while text:
         pieces = [text] if text.endswith("\n") else [text, _rest_of_line(file, limit)]
         # Do not end a batch inside a quoted value that spans lines.

@@ -44,7 +44,7 @@ def read_json(stream: IO[bytes], reading: Reading) -> Iterator[Pings]:
     payload = None
     for values, numbers in _records(stream, reading.options.text_encoding):
         if payload is None:
-            options = understand(values, reading.options, no_id=FILE_NAME)
+            options = understand(values, reading.options)
             payload = payload_for(options)
             reading.format = str(options.format)
             reading.speed_unit = options.speed_unit or payload.speed_unit
@@ -62,8 +62,6 @@ def _records(stream: IO[bytes], encoding: str) -> Iterator[tuple[list[Any], Arra
     """Batches of records, with each one's line, or its place in the document's list."""
     batches = line_batches(stream, encoding, MAX_DOCUMENT_BYTES)
     first = next(batches, [])
-    if first and "\0" in first[0]:
-        raise NextfixError("it is not UTF-8 text: give --text-encoding (utf-16?) or --format")
     if _is_one_document(first):
         members = _members(chain([first], batches))
         for start in range(0, len(members), _BATCH_MEMBERS):

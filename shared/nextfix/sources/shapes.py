@@ -10,7 +10,7 @@ from typing import Any
 
 from nextfix.errors import NextfixError
 from nextfix.sources.documents import PARSE_ERRORS, parse_leniently
-from nextfix.sources.formats import FORMATS, GTFS_REALTIME, RECORD_KEY
+from nextfix.sources.formats import FILE_NAME, FORMATS, GTFS_REALTIME, RECORD_KEY
 from nextfix.sources.limits import MAX_RECORD_BYTES
 from nextfix.sources.names import recognise, usual_field
 from nextfix.sources.options import FeedOptions, Fields
@@ -50,31 +50,35 @@ def guess_format(values: Sequence[Any]) -> str | None:
     return "msgpack" if sample_documents(binary, is_msgpack=True) else None
 
 
-def understand(values: Sequence[Any], options: FeedOptions, no_id: str = RECORD_KEY) -> FeedOptions:
+def understand(values: Sequence[Any], options: FeedOptions, has_keys: bool = False) -> FeedOptions:
     """The options, with a format and with each field that the format would not find by itself.
 
-    Fields are recognised by the names that files' columns are. Raises where those leave doubt.
+    Fields are recognised as a file's columns are. Raises where their names leave doubt.
     """
     name = options.format or guess_format(values) or "json"
+    options = replace(options, format=name)
     if name not in ("json", "msgpack", "connect", "geojson"):
-        return replace(options, format=name)
-    format = FORMATS[name]
+        return options
+    format, given = FORMATS[name], options.fields.given()
     documents = sample_documents(values, format.msgpack)
     paths = list(dict.fromkeys(path for document in documents for path in _paths(document)))
     if not paths:
-        return replace(options, format=name)
-    given = options.fields.given()
+        return options
+    names = [path for path in paths if path.startswith(format.envelope) or path == "id"]
+    named = {usual[0] for path in names if (usual := usual_field(path))}
+
     known = {}
+    # A GeoJSON point, which is also how MongoDB and Elasticsearch keep a place.
+    point = next((path for path in paths if path.endswith("coordinates.0")), None)
+    if point and (name == "geojson" or "lat" not in named):
+        known = {"lon": point, "lat": point[:-1] + "1"}
+    if "vehicle" not in named and format.envelope + "id" in names:
+        known["vehicle"] = format.envelope + "id"
+    elif "vehicle" not in named and has_keys:
+        known["vehicle"] = RECORD_KEY
     for field, path in given.items():
         known[field] = format.envelope + path if format.envelope + path in paths else path
-    if name == "geojson":
-        known = {"lat": format.paths["lat"][0], "lon": format.paths["lon"][0], **known}
-    for path in paths:  # a GeoJSON point, as MongoDB and Elasticsearch keep a place
-        if path.endswith("coordinates.0") and not _has_coordinates(paths, known):
-            known = {"lon": path, "lat": path[:-1] + "1", **known}
-    names = [path for path in paths if path.startswith(format.envelope) or path == "id"]
-    if name == "geojson" and no_id and not any(_is(path, "vehicle") for path in names):
-        known.setdefault("vehicle", "properties.id" if "properties.id" in names else no_id)
+
     layout = recognise(list(dict.fromkeys([*names, *known.values()])), known)
     found = {
         field: path
@@ -82,13 +86,13 @@ def understand(values: Sequence[Any], options: FeedOptions, no_id: str = RECORD_
         if field in vars(options.fields) and (field in given or path not in format.paths[field])
     }
     unit = options.speed_unit or (layout.speed_unit if layout.speed_unit != "m/s" else None)
-    return replace(options, format=name, fields=Fields(**found), speed_unit=unit)
+    return replace(options, fields=Fields(**found), speed_unit=unit)
 
 
 def flags(wanted: FeedOptions, given: FeedOptions) -> list[str]:
     """What a user who gave some options has to add to get the others."""
-    added = {f"{field}-field": path for field, path in wanted.fields.given().items()}
-    added = {flag: path for flag, path in added.items() if flag[:-6] not in given.fields.given()}
+    fields = wanted.fields.given().items()
+    added = {f"{field}-field": path for field, path in fields if not getattr(given.fields, field)}
     if wanted.format != (given.format or "json"):
         added = {"format": str(wanted.format), **added}
     if wanted.speed_unit != given.speed_unit:
@@ -96,7 +100,7 @@ def flags(wanted: FeedOptions, given: FeedOptions) -> list[str]:
     return [f"--{flag} {_shown(value)}" for flag, value in added.items()]
 
 
-def explain(value: bytes | None, options: FeedOptions) -> str:
+def explain(value: bytes | None, has_key: bool, options: FeedOptions) -> str:
     """What a record is, and the options that would read it. Names keys, and never a value."""
     if not value:
         return "the record is empty"
@@ -108,7 +112,8 @@ def explain(value: bytes | None, options: FeedOptions) -> str:
             return "the record starts as a schema registry's do (Avro?), which nextfix cannot read"
         return f"the record's {len(value):,} bytes are no JSON object, msgpack or GTFS-Realtime"
     with suppress(NextfixError):
-        if added := flags(understand([value], replace(options, format=name)), options):
+        wanted = understand([value], replace(options, format=name), has_key)
+        if wanted.fields.vehicle != FILE_NAME and (added := flags(wanted, options)):
             return f"the record would be read with {' '.join(added)}"
     documents = sample_documents([value], name == "msgpack")
     keys = [_shown(path) for document in documents[:1] for path in islice(_paths(document), 20)]
@@ -129,14 +134,6 @@ def _paths(document: dict[Any, Any]) -> list[str]:
                 yield from walk(inner, (*path, str(key)))
 
     return list(islice(walk(document, ()), _MAX_PATHS))
-
-
-def _is(path: str, field: str) -> bool:
-    return (usual_field(path) or ("", 0))[0] == field
-
-
-def _has_coordinates(paths: list[str], known: dict[str, str]) -> bool:
-    return "lat" in known or any(_is(path, "lat") for path in paths)
 
 
 def _shown(path: str) -> str:

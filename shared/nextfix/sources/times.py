@@ -119,7 +119,7 @@ class TimeParser:
         index = {text: row for row, text in enumerate(dict.fromkeys(written))}
         distinct = list(index)
         year_first = self.date_order == "ymd"
-        read = np.array([read_written(text, year_first) for text in distinct])
+        read = np.array([read_written(text, year_first) for text in distinct], np.float64)
         day_first, month_first = read[:, 0], read[:, 1]
         is_open, is_local = read[:, 2:].T.astype(bool)
         in_doubt = is_open & (np.nan_to_num(day_first) != np.nan_to_num(month_first))

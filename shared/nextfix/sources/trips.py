@@ -27,11 +27,11 @@ def trip_end_pings(raw: RawPings, times: TimeParser) -> Pings:
     is_timed = (pickups.reason == Reason.ACCEPTED) & (dropoffs.reason == Reason.ACCEPTED)
     backwards = is_timed & (dropoffs.time_ms < pickups.time_ms)
     pickups.reason[backwards] = dropoffs.reason[backwards] = Reason.BAD_TIME
-    # Meters that keep whole minutes start one trip at the time that the last one ended. A vehicle
-    # has one fix at a time, so the pick-up moves to just after the drop-off.
-    pickups.time_ms[:] += _follows_a_dropoff(pickups, dropoffs) & (
-        dropoffs.time_ms > pickups.time_ms
-    )
+    # A meter may start one trip at the very time that the last one ended, above all if it keeps
+    # whole minutes. A vehicle has one fix at a time, so that pick-up moves a little later.
+    lasts_ms = dropoffs.time_ms - pickups.time_ms
+    delay_ms = np.where((pickups.time_ms % 60_000 == 0) & (lasts_ms >= 60_000), 30_000, 1000)
+    pickups.time_ms[:] += delay_ms * (_follows_a_dropoff(pickups, dropoffs) & (lasts_ms > 1000))
     interleaved = np.arange(2 * len(pickups)).reshape(2, -1).T.ravel()
     return Pings.concat([pickups, dropoffs])[interleaved]
 
