@@ -3,7 +3,6 @@
 import hashlib
 import shutil
 import tempfile
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +14,10 @@ from nextfix.models.dead_reckoning import DeadReckoning
 from nextfix.models.model import Model
 from nextfix.settings import DEAD_RECKONING, DEFAULT_STEP_S, DEFAULT_STOP_S, KINDS, TrackSettings
 from nextfix.stages.route import Router
-from nextfix.table import Array
+from nextfix.table import Arrays
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-
-Arrays = dict[str, Array]
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -90,15 +87,16 @@ def load_model(manifest: Manifest, device: str = "auto", destinations: bool = Tr
 
     wanted = [part for part in manifest.checksums if destinations or part != "destinations"]
     parts = {part: read_part(manifest, part) for part in wanted}
-    model: Model = import_module("nextfix.models.trained").serve(manifest, router, parts, device)
-    return model
+    from nextfix.models.trained import serve
+
+    return serve(manifest.kind, manifest.settings, router, parts, device)
 
 
 def check_destination(folder: Path) -> None:
     """Refuse to overwrite anything but a model."""
-    if folder.exists() and not (folder / MANIFEST).is_file():
-        if not folder.is_dir() or any(folder.iterdir()):
-            raise NextfixError(f"{folder} exists and is not a model folder")
+    is_free = not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+    if not is_free and not (folder / MANIFEST).is_file():
+        raise NextfixError(f"{folder} exists and is not a model folder")
 
 
 def write_model(folder: Path, manifest: Manifest, parts: dict[str, Arrays]) -> Manifest:

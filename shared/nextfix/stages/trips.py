@@ -42,7 +42,7 @@ def forget_trips(track: Track, fix: Point) -> None:
 def end_trip(
     track: Track, fix: Point, occupied: int, stop_ms: int, silence_ms: int, arrival: Any
 ) -> bool:
-    """If this fix shows that the trip is over, write its arrival. The track must not have it yet."""
+    """If a fix that the track does not yet have shows the trip to be over, write its arrival."""
     if track.trip_fixes == 0:
         return False
     unheard_ms = fix[0] - track.recent[0, 0]
