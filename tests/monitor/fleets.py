@@ -85,10 +85,11 @@ class Clock:
 def served(app):
     """Run a web app on a free port, in a thread of its own."""
     loop, stack, port = asyncio.new_event_loop(), AsyncExitStack(), free_port()
-    loop.run_until_complete(stack.enter_async_context(serving(app, "127.0.0.1", port)))
     thread = threading.Thread(target=loop.run_forever)
     thread.start()
     try:
+        start = stack.enter_async_context(serving(app, "127.0.0.1", port))
+        asyncio.run_coroutine_threadsafe(start, loop).result()
         yield f"http://127.0.0.1:{port}"
     finally:
         asyncio.run_coroutine_threadsafe(stack.aclose(), loop).result()

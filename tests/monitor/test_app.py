@@ -14,7 +14,8 @@ from tests.monitor.fleets import Worker, drive, fetch
 from tests.monitor.waiting import eventually
 
 SCRIPT = """
-import sys
+import logging, sys
+logging.basicConfig(level=logging.INFO)
 from nextfix_services.kafka.connection import Connection
 from nextfix_services.kafka.topics import Topics
 from nextfix_services.monitor.app import run_monitor
@@ -72,9 +73,9 @@ def test_each_monitor_reads_all_committed_reports_and_resumes_after_a_restart(mo
     port = free_port()
     with monitor(port) as first, monitor(free_port()) as second:
         for url in (first, second):
+            eventually(lambda url=url: fetch(f"{url}/readyz")[0] == 200)
             eventually(lambda url=url: fetch(f"{url}/api/summary")[1]["predictions"] == 21)
             assert vehicles(url) == ["a", "b"]
-            eventually(lambda url=url: fetch(f"{url}/readyz")[0] == 200)
             eventually(lambda url=url: fetch(f"{url}/api/summary")[1]["lag"] == 0)
 
     report(0, drive("c", [0]))

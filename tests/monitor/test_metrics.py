@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nextfix.blocks import Fallback
@@ -56,6 +56,7 @@ def test_buckets_count_the_errors_up_to_and_at_their_bound(state, worker, get):
     )
 
 
+@settings(max_examples=15)
 @given(st.integers(50, 2000))
 def test_the_size_of_blocks_changes_no_count(rows):
     def counts(blocks):

@@ -1,14 +1,8 @@
 import time
 
 
-def eventually(condition, timeout_s=90):
-    """Wait for a true value. Asking a server that is not up yet counts as false."""
+def eventually(condition, timeout_s=90, pause_s=0.2):
     deadline = time.monotonic() + timeout_s
-    while True:
-        try:
-            if value := condition():
-                return value
-        except TypeError:
-            pass
+    while not condition():
         assert time.monotonic() < deadline, "it never came true"
-        time.sleep(0.2)
+        time.sleep(pause_s)

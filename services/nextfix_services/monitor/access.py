@@ -4,6 +4,7 @@ import hmac
 from base64 import b64decode
 from contextlib import suppress
 from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -27,6 +28,16 @@ def check_exposure(host: str, token: str | None) -> None:
             f"on {host} the map and the API would show the fleet to others: "
             "set NEXTFIX_TOKEN or --token-file"
         )
+
+
+def tile_origin(tiles: str | None) -> str:
+    """The one other host that the map may talk to, as a content security policy names it."""
+    if not tiles:
+        return ""
+    url = urlsplit(tiles)
+    if url.scheme not in ("http", "https") or not url.netloc or "{z}" not in tiles:
+        raise NextfixError("--tiles takes an address like https://HOST/{z}/{x}/{y}.png")
+    return f"{url.scheme}://{url.netloc.replace('{s}', '*')}"
 
 
 def guard(token: str | None) -> Middleware:

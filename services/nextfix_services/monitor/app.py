@@ -16,7 +16,7 @@ from nextfix_services.kafka.topics import Topics
 from nextfix_services.monitor.access import check_exposure
 from nextfix_services.monitor.server import serving, web_app
 from nextfix_services.monitor.state import State
-from nextfix_services.monitor.transport import Transport
+from nextfix_services.monitor.transport import FAUST_LOG, Transport
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,8 @@ STOP_TIMEOUT_S = 5
 
 class _ReadOnlyApp(faust.App):  # type: ignore[misc]
     """It writes to no topic and to no folder."""
+
+    logger = FAUST_LOG
 
     class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc]
         enable_kafka_producer = False

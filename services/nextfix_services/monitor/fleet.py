@@ -62,7 +62,7 @@ class Fleet:
         self.newest = np.zeros(capacity, np.dtype(_PATH, align=True))
         self.destination = np.zeros(capacity, _DESTINATION)
         # A ring over grid slots. It needs no cursor, and a repeated report changes nothing.
-        self.earlier = np.zeros((capacity, HISTORY_STEPS), _EARLIER)
+        self.earlier = np.zeros((HISTORY_STEPS, capacity), _EARLIER)
         self._used = 0
         self._free: list[int] = []
 
@@ -94,7 +94,7 @@ class Fleet:
         """Each vehicle's last grid slots, oldest first, and which hold a fix of its track."""
         newest_step = self.newest["time_ms"][slots, None] // self.step_ms
         steps = newest_step + np.arange(1 - HISTORY_STEPS, 1)
-        earlier = self.earlier[slots[:, None], steps % HISTORY_STEPS]
+        earlier = self.earlier[steps % HISTORY_STEPS, slots[:, None]]
         since_restart = earlier["time_ms"] >= self.state["track_start_ms"][slots, None]
         return earlier, (earlier["time_ms"] // self.step_ms == steps) & since_restart
 
@@ -107,8 +107,11 @@ class Fleet:
         self.state["predicted_at"][slots] = now
         self.model[slots] = model
         _store(self.newest, slots, paths.columns())
-        kept = {name: paths.columns()[name][:, KEPT_POINTS] for name in ("offsets", "radius_m")}
-        cells = slots * HISTORY_STEPS + paths.time_ms // self.step_ms % HISTORY_STEPS
+        kept = {
+            "offsets": paths.offsets.take(KEPT_POINTS, axis=1),
+            "radius_m": paths.radius_m.take(KEPT_POINTS, axis=1),
+        }
+        cells = paths.time_ms // self.step_ms % HISTORY_STEPS * len(self.state) + slots
         _store(self.earlier.reshape(-1), cells, paths.columns() | kept)
 
     def _check_partition(self, slots: Array, time_ms: Array, partition: int, now: float) -> None:
@@ -162,12 +165,15 @@ class Fleet:
         for vehicle in self.vehicle[slots]:
             del self.slots[vehicle]
         self.vehicle[slots] = None
-        for array in (self.state, self.newest, self.destination, self.earlier):
+        for array in (self.state, self.newest, self.destination, self.earlier.T):
             array[slots] = 0
         self._free += slots.tolist()
 
 
 def _store(target: Array, rows: Array, columns: dict[str, Array]) -> None:
     """Of several values for one row, NumPy keeps the last, which is the newest."""
+    records = np.empty(len(rows), target.dtype)
     for name in target.dtype.names or ():
-        target[name][rows] = columns[name]
+        records[name] = columns[name]
+    as_bytes = np.dtype((np.void, target.itemsize))  # one copy a row, not one a field
+    target.view(as_bytes)[rows] = records.view(as_bytes)

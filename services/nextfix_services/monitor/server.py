@@ -3,24 +3,23 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import aiohttp
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 
-from nextfix.errors import NextfixError
 from nextfix_services import metrics
+from nextfix_services.health import port_refused
 from nextfix_services.monitor import query
-from nextfix_services.monitor.access import guard
+from nextfix_services.monitor.access import guard, tile_origin
 from nextfix_services.monitor.api import Api, NoAnswer, json_response
 from nextfix_services.monitor.collector import StateCollector
 from nextfix_services.monitor.frame import frame
 from nextfix_services.monitor.state import State
 
 STATIC = Path(__file__).parent / "static"
-WORKER_TIMEOUT = aiohttp.ClientTimeout(total=3)
+WORKER_TIMEOUT = aiohttp.ClientTimeout(total=5)
 
 Lag = Callable[[], int | None]
 """Reports that wait, or None while the monitor is out of touch with Kafka."""
@@ -55,9 +54,7 @@ async def serving(app: web.Application, host: str, port: int) -> AsyncIterator[N
         try:
             await web.TCPSite(runner, host, port).start()
         except OSError as error:
-            raise NextfixError(
-                f"cannot serve on {host}:{port}: {error.strerror}; see --http-host and --http-port"
-            ) from error
+            raise port_refused(host, port, error) from error
         yield
     finally:
         await runner.cleanup()
@@ -68,27 +65,25 @@ def _operation_routes(state: State, lag: Lag, worker_url: str | None) -> list[we
     registry.register(StateCollector(state, lag))
     ProcessCollector(namespace="nextfix_monitor", registry=registry)
 
-    async def from_worker(path: str) -> bytes | None:
+    async def from_worker(path: str) -> bytes:
+        """A worker that fails makes the monitor fail the same request, a scrape included."""
         if worker_url is None:
             return b""
         try:
-            async with aiohttp.request(
-                "GET", worker_url.rstrip("/") + path, timeout=WORKER_TIMEOUT, raise_for_status=True
-            ) as response:
-                return await response.read()
+            async with aiohttp.request("GET", worker_url + path, timeout=WORKER_TIMEOUT) as answer:
+                if answer.ok:
+                    return await answer.read()
+                cause = (await answer.text()).strip()
         except (aiohttp.ClientError, TimeoutError):
-            return None
+            cause = "the worker does not answer"
+        raise web.HTTPServiceUnavailable(text=cause)
 
     async def scrape(request: web.Request) -> web.Response:
-        worker = await from_worker("/metrics")
-        if worker is None:
-            raise web.HTTPServiceUnavailable(text="the worker fails /metrics")  # so `up` is 0
-        body = generate_latest(registry) + worker
+        body = await from_worker(request.path) + generate_latest(registry)
         return web.Response(body=body, headers={"Content-Type": metrics.CONTENT_TYPE})
 
     async def healthy(request: web.Request) -> web.Response:
-        if await from_worker(request.path) is None:
-            raise web.HTTPServiceUnavailable(text=f"the worker fails {request.path}")
+        await from_worker(request.path)
         return web.Response(text="ok\n")
 
     async def ready(request: web.Request) -> web.Response:
@@ -119,12 +114,7 @@ def _map_routes(state: State, tiles: str | None) -> list[web.AbstractRouteDef]:
 
 def _safety_headers(tiles: str | None) -> dict[str, str]:
     """The browser itself keeps the page from talking to any host but the chosen tile server."""
-    images = "'self' data:"
-    if tiles:
-        url = urlsplit(tiles)
-        if url.scheme not in ("http", "https") or not url.netloc or "{z}" not in tiles:
-            raise NextfixError("--tiles takes an address like https://HOST/{z}/{x}/{y}.png")
-        images += f" {url.scheme}://{url.netloc.replace('{s}', '*')}"
+    images = f"'self' data: {tile_origin(tiles)}"
     return {
         "Content-Security-Policy": f"default-src 'self'; img-src {images}; base-uri 'none'",
         "X-Content-Type-Options": "nosniff",

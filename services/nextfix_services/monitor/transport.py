@@ -1,5 +1,6 @@
 """Faust's Kafka driver, fitted to a topic that is written in transactions."""
 
+import logging
 import time
 from typing import Any
 
@@ -7,9 +8,13 @@ from aiokafka import AIOKafkaConsumer
 from faust.transport.drivers import aiokafka as driver
 
 SESSION_TIMEOUT_MS = 15_000
+FAUST_LOG = logging.getLogger("faust")
+"""Faust's services would log their every step under the module that subclasses them."""
 
 
 class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
+    logger = FAUST_LOG
+
     def _create_worker_consumer(self, transport: "Transport") -> AIOKafkaConsumer:
         # Faust reads committed records only in its exactly-once mode, which also produces.
         return AIOKafkaConsumer(
@@ -22,12 +27,14 @@ class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
             enable_auto_commit=False,
             fetch_max_wait_ms=1500,
             max_partition_fetch_bytes=4 << 20,
-            metadata_max_age_ms=10_000,  # how soon added partitions are found
+            metadata_max_age_ms=5000,  # how soon added partitions are found
             session_timeout_ms=SESSION_TIMEOUT_MS,
         )
 
 
 class Consumer(driver.Consumer):  # type: ignore[misc]
+    logger = FAUST_LOG
+
     def lag(self) -> int | None:
         """Records not yet fetched, or None when out of touch with the cluster."""
         client = self._thread._consumer
