@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
+import os
 import signal
 import socket
+import threading
 from collections.abc import AsyncIterator
-from contextlib import suppress
 
 import faust
 from aiokafka.errors import KafkaError
@@ -102,10 +103,19 @@ async def _run_until_signal(app: faust.App, state: State) -> None:
     error = app.crash_reason or (None if ended.cancelled() else ended.exception())
     for task in tasks:
         task.cancel()
-    with suppress(TimeoutError):
-        await asyncio.wait_for(app.stop(), STOP_TIMEOUT_S)
+    # With Kafka away, Faust would retry its last commit forever, in a thread that it joins.
+    deadline = threading.Timer(STOP_TIMEOUT_S, _end_now, [error])
+    deadline.daemon = True
+    deadline.start()
+    await app.stop()
+    deadline.cancel()
     if error:
         raise error
+
+
+def _end_now(error: BaseException | None) -> None:
+    log.warning("The monitor stops without an answer from Kafka. %s", error or "")
+    os._exit(1 if error else 0)
 
 
 async def _keep_house(app: faust.App, state: State) -> None:

@@ -1,7 +1,9 @@
 """Faust's Kafka driver, fitted to a topic that is written in transactions."""
 
+import asyncio
 import logging
 import time
+from contextlib import suppress
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer
@@ -30,6 +32,10 @@ class _Thread(driver.AIOKafkaConsumerThread):  # type: ignore[misc]
             metadata_max_age_ms=5000,  # how soon added partitions are found
             session_timeout_ms=SESSION_TIMEOUT_MS,
         )
+
+    async def on_thread_stop(self) -> None:
+        with suppress(asyncio.CancelledError):  # aiokafka's, when it stops between two retries
+            await super().on_thread_stop()
 
 
 class Consumer(driver.Consumer):  # type: ignore[misc]
