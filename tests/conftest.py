@@ -1,6 +1,6 @@
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["tests.kafka"]
+pytest_plugins = ["tests.kafka", "tests.models"]
 
 # Seeded, and with no deadline: a first call may compile.
 settings.register_profile(

@@ -22,7 +22,7 @@ def on_map(lat: float, lon: float) -> tuple[float, float]:
 
 @compiled
 def mix(key: int, value: int) -> int:
-    """A key that depends on both. Stored models hold these, so the formula is part of the format."""
+    """A key that depends on both. Models store these, so the formula is part of their format."""
     mixed = np.uint64(key + value) * np.uint64(0x9E3779B97F4A7C15)
     return int(np.int64(mixed ^ (mixed >> np.uint64(29))))
 
