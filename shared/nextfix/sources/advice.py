@@ -27,7 +27,10 @@ _ADVICE = {
         "for a file that is not UTF-8, give --text-encoding"
     ),
     Reason.NO_TIME: "no time; name its field with --time-field",
-    Reason.BAD_TIME: "the time cannot be read; give --time-format or --date-order",
+    Reason.BAD_TIME: (
+        "the time cannot be read; give --date-order, or --time-format with a pattern "
+        "or with 'spreadsheet' for serial days"
+    ),
     Reason.BAD_POSITION: "a coordinate is not a number",
     Reason.NOT_A_FIX: "the record is of another type, or its sender marks it invalid",
 }

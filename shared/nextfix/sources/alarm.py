@@ -8,7 +8,6 @@ from collections.abc import Callable
 import numpy as np
 
 from nextfix.blocks import Block, Rejects
-from nextfix.reasons import Reason
 from nextfix.sources.advice import advice
 from nextfix.sources.tally import Tally
 
@@ -18,9 +17,6 @@ SAMPLE_PINGS = 20
 WRONG_SHARE = 0.9
 RECOVERED_SHARE = 0.5
 QUIET_S = 600.0
-
-# A healthy feed gives these in bulk: one polled faster than its vehicles report, or a parked fleet.
-_ROUTINE = (Reason.REPEAT, Reason.LATE)
 
 
 class RejectCap:
@@ -64,7 +60,7 @@ class FeedAlarm:
         `explain` gives the cause of the reject at an offset, without its values.
         """
         self._tally.add(block)
-        faults = {r: n for r, n in self._tally.rejected.items() if r not in _ROUTINE}
+        faults = self._tally.faults
         wrong = sum(faults.values())
         seen = wrong + self._tally.accepted
         if seen < SAMPLE_PINGS:

@@ -62,7 +62,8 @@ def _split(lines: list[str], head: Head) -> tuple[pl.Series, Array, Array]:
 
 def _unquote(lines: list[str], delimiter: str) -> tuple[list[str], Array]:
     """Rows with `_CELL_END` between their cells, and the index of each one's first line."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    ended = (line + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
     rows, starts = [], []
     done = 0
     while done < len(lines):

@@ -134,6 +134,8 @@ class DocumentReader:
 def parse_leniently(value: Any, is_msgpack: bool) -> Any:
     """Unlike msgspec, these accept NaN, a byte-order mark and msgpack's timestamps."""
     if is_msgpack:
+        # msgpack allocates whatever length a list claims, so first see that it is all there.
+        msgspec.msgpack.decode(value, type=msgspec.Raw)
         return msgpack.unpackb(value, timestamp=1, strict_map_key=False)
     return json.loads(value if isinstance(value, str) else str(value, "utf-8-sig"))
 

@@ -28,6 +28,10 @@ from nextfix.table import Array
 __all__ = ["FileOptions", "Files", "read_pings"]
 
 _READERS = {"csv": read_delimited, "gpx": read_gpx, GTFS_REALTIME: read_gtfs}
+_NOT_READ = {
+    **dict.fromkeys((".xlsx", ".xls", ".ods"), "save the sheet as CSV"),
+    **dict.fromkeys((".tar", ".tgz", ".7z", ".rar"), "unpack it, and give the folder"),
+}
 _ROW_BITS = 40
 _DAMAGE = (
     OSError,
@@ -36,6 +40,7 @@ _DAMAGE = (
     zlib.error,
     lzma.LZMAError,
     zipfile.BadZipFile,
+    RuntimeError,  # from a zip archive with a password, or packed by an unknown method
     pa.ArrowException,
     pl.exceptions.PolarsError,
 )
@@ -83,6 +88,8 @@ class Files:
                 advance(1)
 
     def _read(self, file: InputFile) -> Iterator[Pings]:
+        if (suffix := file.unpacked.suffix.lower()) in _NOT_READ:
+            raise NextfixError(f"nextfix does not read {suffix} files: {_NOT_READ[suffix]}")
         kind = self.options.format or file.format or "csv"
         if file.format == "parquet":  # such as an archive, read with a feed's environment
             kind = "parquet"

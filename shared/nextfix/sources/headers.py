@@ -39,8 +39,9 @@ def read_head(lines: Sequence[str], options: FileOptions) -> Head:
     def rank(place: tuple[str, int]) -> tuple[object, ...]:
         delimiter, index = place
         cells, following = tables[delimiter][index], tables[delimiter][index + 1 :][:10]
-        fields = {usual[0] for cell in cells if (usual := usual_field(cell))}
-        known = len(fields) + len(given & set(map(plain, cells)))
+        words = [cell for cell in cells if not _is_value(cell)]
+        fields = {usual[0] for word in words if (usual := usual_field(word))}
+        known = len(fields) + len(given.intersection(map(plain, words)))
         is_table = len(cells) > 2 and (len(cells) in map(len, following) or not following)
         # A title may be made of the usual names too, but spaces part those.
         return (
@@ -58,7 +59,13 @@ def read_head(lines: Sequence[str], options: FileOptions) -> Head:
             f"it has no header: name its {len(names)} columns in order, perhaps "
             f"--columns {_guess_columns(tables[delimiter][index:])} (check which is lat)"
         )
-    return Head(delimiter, names, index + 1, len(names))
+    # Rows above the header, as in files that were joined, are no title.
+    above = (at for at, cells in enumerate(tables[delimiter][:index]) if _is_row(cells, len(names)))
+    return Head(delimiter, names, next(above, index + 1), len(names))
+
+
+def _is_row(cells: list[str], width: int) -> bool:
+    return len(cells) == width and sum(map(_is_value, cells)) > 2
 
 
 def _is_value(cell: str) -> bool:

@@ -90,7 +90,7 @@ def _facts(survey: Survey, place: Callable[[int], str]) -> Iterator[str]:
         yield _line(
             "Area", "latitude {:.3f} to {:.3f}, longitude {:.3f} to {:.3f}".format(*lat, *lon)
         )
-    yield survey.tally.summary()
+    yield survey.tally.counts()
     for reason, count in survey.tally.rejected.items():
         first = place(survey.first_reject[reason])
         yield f"  {reason.label} ({count:,}, such as {first}): {advice(reason)}"

@@ -1,5 +1,6 @@
 """Files of a feed's records: JSON Lines, one JSON document, or one GTFS-Realtime message."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -13,7 +14,7 @@ from nextfix.errors import NextfixError
 from nextfix.sources.documents import PARSE_ERRORS, parse_leniently
 from nextfix.sources.feeds import payload_for
 from nextfix.sources.formats import FILE_NAME, GTFS_REALTIME
-from nextfix.sources.limits import MAX_DOCUMENT_BYTES, MAX_RECORD_BYTES
+from nextfix.sources.limits import MAX_DOCUMENT_BYTES
 from nextfix.sources.lines import line_batches
 from nextfix.sources.payloads import DocumentPayload
 from nextfix.sources.shapes import understand
@@ -21,14 +22,11 @@ from nextfix.sources.tables import Reading
 from nextfix.table import Array
 
 _BATCH_MEMBERS = 100_000
+_LIST_OF_OBJECTS = re.compile(rb"\[\s*\{")
 _TOO_LARGE = f"it is one document of over {MAX_DOCUMENT_BYTES // 2**20} MiB"
 
 
-class _Collection(msgspec.Struct):
-    features: list[msgspec.Raw] | None = None
-
-
-_split_document = msgspec.json.Decoder(_Collection | list[msgspec.Raw]).decode
+_split_document = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw]).decode
 
 
 def read_gtfs(stream: IO[bytes], reading: Reading) -> Iterator[Pings]:
@@ -80,7 +78,7 @@ def _records(stream: IO[bytes], encoding: str) -> Iterator[tuple[list[Any], Arra
 def _is_one_document(lines: list[str]) -> bool:
     head = [line for line in map(str.strip, lines[:100]) if line]
     if len(head) == 1:
-        return len(head[0]) > MAX_RECORD_BYTES or head[0].endswith(("]", "]}"))
+        return True
     if not head or not head[0].startswith(("[", "{")) or _is_json(head[0]):
         return False
     # JSON Lines whose first line is broken still have whole records after it, with no commas.
@@ -108,8 +106,18 @@ def _members(batches: Iterator[list[str]]) -> list[Any]:
         document = _split_document(text)
     except PARSE_ERRORS:
         document = _split_leniently(text)
-    members = document if isinstance(document, list) else document.features
-    return [text] if members is None else members
+    if isinstance(document, list):
+        return document
+    # The pings may be a member's list, as in {"features": [...]} or {"data": [...]}.
+    lists = {
+        name: _split_document(member)
+        for name, member in document.items()
+        if _LIST_OF_OBJECTS.match(member)
+    }
+    lists = {name: found for name, found in lists.items() if len(found) > 1 or name == "features"}
+    if len(lists) > 1:
+        raise NextfixError(f"it holds several lists, and any could be the pings: {list(lists)[:5]}")
+    return list(next(iter(lists.values()), [text]))
 
 
 def _split_leniently(text: bytearray) -> Any:

@@ -4,7 +4,11 @@ import numpy as np
 
 from nextfix.blocks import Block
 from nextfix.reasons import Reason
+from nextfix.sources.advice import advice
 from nextfix.table import Array
+
+# A healthy feed gives these in bulk: one polled faster than its vehicles report, or a buffered one.
+_ROUTINE = (Reason.REPEAT, Reason.LATE)
 
 
 class Tally:
@@ -33,7 +37,19 @@ class Tally:
         found = [r for r in Reason if r != Reason.ACCEPTED and self._counts[r]]
         return {r: int(self._counts[r]) for r in sorted(found, key=lambda r: -self._counts[r])}
 
+    @property
+    def faults(self) -> dict[Reason, int]:
+        """The rejects that a healthy feed has few of."""
+        return {r: count for r, count in self.rejected.items() if r not in _ROUTINE}
+
     def summary(self) -> str:
+        """The counts, and advice if the input seems to be misunderstood."""
+        if sum(self.faults.values()) <= self.accepted:
+            return self.counts()
+        reason = next(iter(self.faults))
+        return f"{self.counts()}\n{reason.label}: {advice(reason)}"
+
+    def counts(self) -> str:
         rejected = self.received - self.accepted
         line = f"{self.received:,} pings: {self.accepted:,} accepted, {rejected:,} rejected"
         if not rejected:

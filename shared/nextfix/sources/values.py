@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from math import nan
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -118,14 +119,17 @@ def _vehicles(column: pl.Series | None, count: int) -> tuple[Array, Array]:
 
 
 def _checked_ids(ids: Array) -> tuple[Array, Array]:
+    """Padding and non-breaking spaces would split one vehicle in two, so they go."""
     names = ids.tolist()
     bad = np.zeros(len(ids), bool)
     if max(map(len, names), default=0) > MAX_VEHICLE_CHARACTERS:
         bad = np.fromiter(map(len, names), np.int64, len(ids)) > MAX_VEHICLE_CHARACTERS
         ids[bad] = ""
         names = ids.tolist()
-    if not (joined := "".join(names)).isprintable() or NOT_TEXT in joined:
-        bad |= pl.Series(names).str.contains(_NOT_AN_ID).to_numpy()
+    if not (joined := "".join(names)).isprintable() or " " in joined or NOT_TEXT in joined:
+        tidy = pl.first().str.strip_chars().str.replace_all("\xa0", " ", literal=True)
+        checked = pl.DataFrame({"id": names}).select(tidy, bad=tidy.str.contains(_NOT_AN_ID))
+        ids, bad = checked["id"].to_numpy(), bad | checked["bad"].to_numpy()
         ids[bad] = ""
     return ids, bad
 
@@ -140,7 +144,9 @@ def _is_absent(text: str | None) -> bool:
 
 def _spelled_float(text: str | None, hemispheres: tuple[str, str] = ("", "")) -> float | None:
     """Such as 39,9042 or 122.4° W."""
-    text = (text or "").replace(",", ".").replace("\u2212", "-").strip().lower()
+    text = (text or "").replace(",", ".").strip().lower()
+    if not text.isascii():
+        text = normalize("NFKC", text).replace("\u2212", "-")
     positive, negative = hemispheres
     if negative and (text.startswith(negative) or text.endswith(negative)):
         text = "-" + text.strip(f"° {negative}")
