@@ -42,6 +42,8 @@ def predict_files(model: Model, files: Files, folder: Path) -> Tally:
                     writers[partial].write_table(table)
             tally.add(block)
             advance(len(block.fixes))
+        if not tally.accepted:
+            raise NextfixError(f"there is nothing to predict from. {tally.summary()}")
         for partial, writer in writers.items():
             writer.close()
             partial.replace(partial.with_name(partial.name.removeprefix(".")))

@@ -30,7 +30,7 @@ def position_records(block: Block, encoding: str = "json") -> list[bytes]:
             "time": _iso_times(path_times_ms(windows.time_ms, block.step_s).ravel()),
             "lat": lat.ravel().round(_DEGREE_DECIMALS),
             "lon": lon.ravel().round(_DEGREE_DECIMALS),
-            "radius_m": np.ceil(forecast.radius_m.ravel()).astype(np.int64),
+            "radius_m": np.rint(forecast.radius_m.ravel()).astype(np.int64),
         }
     )
     names = pl.Series([block.model, DEAD_RECKONING])

@@ -7,12 +7,10 @@ import numpy as np
 
 from nextfix.blocks import Fallback, Forecast, Windows
 from nextfix.models.area import Area
-from nextfix.models.dead_reckoning import DeadReckoning, is_jitter, is_moving, speed_ms
+from nextfix.models.dead_reckoning import DeadReckoning
 from nextfix.models.model import PositionModel
+from nextfix.motion import is_moving, is_settled, speed_ms
 from nextfix.table import Array, Arrays
-
-SETTLED_STEPS = 6
-"""After jittering around one spot for so long, a vehicle is predicted to stay there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +40,10 @@ class Guarded:
         """Rows marked as a fallback are for the caller to fill."""
         calibration = self.calibration
         forecast = self.network.forecast(windows, clusters)
-        moving = is_moving(windows)
+        moving = is_moving(windows, self.step_s)
         forecast.radius_m[:] *= calibration.radius_factor[moving.view(np.uint8)]
         forecast.offsets[~moving] *= calibration.parked_reach[:, None]
-        settled = windows.still_s >= SETTLED_STEPS * self.step_s
-        forecast.offsets[settled & is_jitter(windows)] = 0
+        forecast.offsets[is_settled(windows, self.step_s)] = 0
 
         if not calibration.beats_dead_reckoning:
             forecast.fallback[:] = Fallback.NO_GAIN

@@ -11,7 +11,8 @@ import numpy as np
 from nextfix.blocks import Block
 from nextfix.geo import length, offset_m
 from nextfix.jit import compiled
-from nextfix.settings import MOVING_SPEED_MS, PATH_POINTS
+from nextfix.motion import is_moving
+from nextfix.settings import PATH_POINTS
 from nextfix.stages.track import Point, point_at, put
 from nextfix.table import Array
 
@@ -29,6 +30,7 @@ PENDING = [
     ("velocity", "f4", (_RING, 2)),
     ("cluster", "i4", _RING),
     ("model", "u2", _RING),
+    ("moving", "u1", _RING),
     # East, north and radius in 16 bits, which halves the largest state per vehicle.
     ("unit_m", "f4", _RING),
     ("path", "i2", (_RING, PATH_POINTS, 3)),
@@ -59,6 +61,7 @@ def settle(pending: Array, slots: Array, block: Block, model: int, leads: Array)
         fixes.has_window,
         (span_s > 0) & (span_s <= MAX_VELOCITY_STEPS * block.step_s),
         windows.velocity,
+        is_moving(windows, block.step_s),
         block.clusters,
         np.where(forecast.fallback, 0, model),
         np.ascontiguousarray(forecast.offsets),
@@ -77,6 +80,7 @@ def _settle(
     has_window: Array,
     is_case: Array,
     velocity: Array,
+    moving: Array,
     clusters: Array,
     models: Array,
     offsets: Array,
@@ -113,7 +117,7 @@ def _settle(
                 cases.origin[at, 0], cases.origin[at, 1] = fix[1], fix[2]
                 cases.velocity[at, 0] = velocity[window, 0]
                 cases.velocity[at, 1] = velocity[window, 1]
-                cases.model[at] = models[window]
+                cases.model[at], cases.moving[at] = models[window], moving[window]
                 cases.unit_m[at] = _quantise(offsets[window], radius_m[window], cases.path[at])
             window += 1
     return scores[:found]
@@ -167,8 +171,7 @@ def _score(
     score.radius_m = _along(cases, at, point, share, 2)
     score.dead_reckoning_m = length(east_ms * seconds - east, north_ms * seconds - north)
     score.stay_put_m = length(east, north)
-    score.moving = length(east_ms, north_ms) >= MOVING_SPEED_MS
-    score.as_of_ms, score.lead = as_of_ms, lead
+    score.as_of_ms, score.lead, score.moving = as_of_ms, lead, cases.moving[at]
     score.model, score.cluster = cases.model[at], cases.cluster[at]
     return True
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from nextfix.blocks import Block, Forecast, Windows
 from nextfix.models.area import Area
-from nextfix.models.dead_reckoning import speed_ms
 from nextfix.models.guard import Calibration, Guarded
 from nextfix.models.model import PositionModel
+from nextfix.motion import speed_ms
 from nextfix.scores import PositionScores
 from nextfix.settings import COVERAGE, PATH_POINTS, SCORED_LEADS
 from nextfix.stages.score import Scorer

@@ -7,10 +7,10 @@ import numpy as np
 
 from nextfix.blocks import UNKNOWN
 from nextfix.models.cells import KeyIndex
-from nextfix.models.dead_reckoning import is_moving, speed_ms
 from nextfix.models.lstm import memory
 from nextfix.models.lstm.inputs import WIDTH, as_matrix, describe
 from nextfix.models.lstm.situations import SITUATIONS, situations
+from nextfix.motion import is_moving, speed_ms
 from nextfix.progress import progress
 from nextfix.stages.route import Router
 from nextfix.table import Array, Arrays
@@ -104,7 +104,7 @@ class _Reader:
 
 def _unit_m(history: History, random: np.random.Generator) -> float:
     windows = history.sample(50_000, random).windows
-    speeds = speed_ms(windows)[is_moving(windows)]
+    speeds = speed_ms(windows)[is_moving(windows, history.settings.step_s)]
     return history.settings.step_s * (float(np.median(speeds)) if len(speeds) else 1.0)
 
 
