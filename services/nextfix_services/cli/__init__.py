@@ -22,6 +22,7 @@ COMMANDS = (
     "replay",
     "tail",
     "topics",
+    "simulate",
 )
 
 
