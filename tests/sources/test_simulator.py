@@ -1,7 +1,10 @@
+from itertools import islice
+
 import numpy as np
 
+from nextfix.blocks import Pings
 from nextfix.geo import distance_m
-from nextfix.sources.simulator import CENTRE, simulate
+from nextfix.sources.simulator import CENTRE, simulate, simulate_endlessly
 from tests.sources.driving import new_pipeline
 from tests.sources.samples import rows
 
@@ -26,6 +29,13 @@ def test_taxis_drive_turn_and_stop_within_the_city():
     assert 130 < hops_m.max() < 190
     assert np.ptp(lat, axis=0).min() > 0.01 and np.ptp(lon, axis=0).min() > 0.01
     assert distance_m(lat, lon, *CENTRE).max() < 5700
+
+
+def test_an_endless_drive_goes_on_from_block_to_block():
+    pings = Pings.concat(list(islice(simulate_endlessly(5), 20)))
+    block = new_pipeline().process(pings)
+    assert len(block.windows) == 5 * 60 and block.fixes.follows_on[5:].all()
+    assert pings.source_offset.tolist() == list(range(300))
 
 
 def test_trips_end_and_most_of_them_at_a_few_places():

@@ -4,6 +4,9 @@ The city is the same whatever the seed, so a model trained on one run can predic
 avenues and slow side streets, traffic lights, and a few places where most trips end.
 """
 
+from collections.abc import Iterator
+from itertools import count
+
 import numpy as np
 
 from nextfix.blocks import NOT_RECEIVED, Pings
@@ -31,36 +34,44 @@ def simulate(
     start_ms: int = START_MS,
 ) -> Pings:
     """Each vehicle reports once in every interval, at a phase of its own. In time order."""
+    rounds = int(duration_s * 1000 // round(interval_s * 1000))
+    return next(simulate_endlessly(vehicles, interval_s, seed, start_ms, rounds))
+
+
+def simulate_endlessly(
+    vehicles: int, interval_s: float = 10, seed: int = 0, start_ms: int = START_MS, rounds: int = 3
+) -> Iterator[Pings]:
+    """One continuous drive, in blocks of so many pings from each vehicle."""
     random = np.random.default_rng(seed)
     fleet = _Fleet(vehicles, random)
     interval_ms = round(interval_s * 1000)
-    rounds = int(duration_s * 1000 // interval_ms)
     phase_ms = np.sort(random.integers(0, interval_ms, vehicles))
     if interval_ms % 1000 == 0:
         phase_ms -= phase_ms % 1000
-    elapsed_ms = np.arange(rounds)[:, None] * interval_ms + phase_ms
+    names = np.array([f"cab-{n + 1}" for n in range(vehicles)], object)
+    size = rounds * vehicles
 
-    place_m = np.empty((rounds, vehicles, 2))
-    occupied = np.empty((rounds, vehicles), np.int8)
-    for index, now_ms in enumerate(elapsed_ms):
-        place_m[index] = fleet.drive_until(now_ms / 1000)
-        occupied[index] = fleet.occupied
-    place_m += random.normal(-BLOCK_M * (STREETS // 2), GPS_NOISE_M, place_m.shape)
-
-    east, north = place_m.reshape(-1, 2).T / _METRES_PER_DEGREE
-    count = rounds * vehicles
-    return Pings(
-        vehicle=np.tile(np.array([f"cab-{n + 1}" for n in range(vehicles)], object), rounds),
-        time_ms=start_ms + elapsed_ms.ravel(),
-        lat=(CENTRE[0] + north).round(6),
-        lon=(CENTRE[1] + east / np.cos(np.radians(CENTRE[0]))).round(6),
-        occupied=occupied.ravel(),
-        speed=np.full(count, np.nan, np.float32),
-        heading=np.full(count, np.nan, np.float32),
-        reason=np.zeros(count, np.uint8),
-        source_offset=np.arange(count),
-        received_ms=np.full(count, NOT_RECEIVED),
-    )
+    for done in count(0, rounds):
+        elapsed_ms = (done + np.arange(rounds)[:, None]) * interval_ms + phase_ms
+        place_m = np.empty((rounds, vehicles, 2))
+        occupied = np.empty((rounds, vehicles), np.int8)
+        for index, now_ms in enumerate(elapsed_ms):
+            place_m[index] = fleet.drive_until(now_ms / 1000)
+            occupied[index] = fleet.occupied
+        place_m += random.normal(-BLOCK_M * (STREETS // 2), GPS_NOISE_M, place_m.shape)
+        east, north = place_m.reshape(-1, 2).T / _METRES_PER_DEGREE
+        yield Pings(
+            vehicle=np.tile(names, rounds),
+            time_ms=start_ms + elapsed_ms.ravel(),
+            lat=(CENTRE[0] + north).round(6),
+            lon=(CENTRE[1] + east / np.cos(np.radians(CENTRE[0]))).round(6),
+            occupied=occupied.ravel(),
+            speed=np.full(size, np.nan, np.float32),
+            heading=np.full(size, np.nan, np.float32),
+            reason=np.zeros(size, np.uint8),
+            source_offset=np.arange(size) + done * vehicles,
+            received_ms=np.full(size, NOT_RECEIVED),
+        )
 
 
 class _Fleet:
