@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 # A snapshot is due after this many pings for each vehicle in it. That bounds a takeover's replay,
 # and keeps the snapshots' share of a ping's cost the same for a fleet of any size.
 PINGS_PER_SNAPSHOT = 16
-MIN_PINGS_PER_SNAPSHOT = 20_000
+MIN_PINGS_PER_SNAPSHOT = 2_000
 
 
 class Feed(Protocol):

@@ -13,12 +13,11 @@ from nextfix_services.plan import Plan
 
 log = logging.getLogger(__name__)
 
-_LONGEST_PAUSE_S = 5
+_PAUSE_S = 1
 
 
 async def preflight(plan: Plan) -> dict[int, int]:
     """Wait for Kafka, prepare the topics, and return where `--from` lies in each partition."""
-    pause_s = 0.5
     while True:
         try:
             async with connect(plan.connection) as cluster:
@@ -31,8 +30,7 @@ async def preflight(plan: Plan) -> dict[int, int]:
         except FAULTS as fault:
             raise_if_lasting(fault)
             log.warning("waiting for Kafka: %s", describe(fault))
-        await asyncio.sleep(pause_s)
-        pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
+        await asyncio.sleep(_PAUSE_S)
 
 
 async def _prepare_topics(cluster: Cluster, plan: Plan) -> None:

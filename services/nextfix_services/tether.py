@@ -22,11 +22,12 @@ def start_tethered(command: Sequence[object], **options: Any) -> "subprocess.Pop
 def stop_tethered(child: "subprocess.Popen[bytes]", grace_s: float) -> int:
     """Ask the child to stop, kill it after `grace_s`, and return its exit status."""
     assert child.stdin is not None
-    with child.stdin:
+    try:
         if grace_s:
             child.terminate()
-        try:
-            return child.wait(grace_s)
-        except subprocess.TimeoutExpired:
-            child.kill()
-            return child.wait()
+        return child.wait(grace_s)
+    except subprocess.TimeoutExpired:
+        child.kill()
+        return child.wait()
+    finally:
+        child.stdin.close()

@@ -19,7 +19,7 @@ from nextfix_services.kafka.faults import FAULTS
 from nextfix_services.kafka.lane import Job
 from nextfix_services.kafka.runner import Runner
 from nextfix_services.logs import set_up_logs
-from nextfix_services.monitor.access import check_exposure
+from nextfix_services.monitor.access import check_exposure, tile_origin
 from nextfix_services.monitor_process import keep_monitor, serve_monitor
 from nextfix_services.plan import Plan
 from nextfix_services.preflight import preflight
@@ -37,10 +37,11 @@ def run(plan: Plan) -> None:
     Decoder(plan.feed_options)  # refuses wrong options before any wait
     if "monitor" in plan.services:
         check_exposure(plan.http_host, plan.token)
+        tile_origin(plan.tiles)
         plan = replace(plan, http_port=_usable_port(plan.http_host, plan.http_port))
     set_up_logs(plan.log_format)
     if plan.sections():
-        asyncio.run(Worker(plan, manifest).run())
+        asyncio.run(_until_signal(Worker(plan, manifest)))
     else:
         _run_monitor_alone(plan)
     log.info("stopped")
@@ -63,17 +64,13 @@ class Worker:
         return [f"{r.name}: {cause}" for r in self._runners if (cause := r.why_unready())]
 
     async def run(self) -> None:
-        loop = asyncio.get_running_loop()
-        loop.set_exception_handler(_quiet_about_abandoned_clients)
-        for number in _SIGNALS:
-            loop.add_signal_handler(number, self._stop)
+        """Until `stop`."""
+        asyncio.get_running_loop().set_exception_handler(_quiet_about_abandoned_clients)
         self._serving = asyncio.create_task(self._serve())
         with self._computer, suppress(asyncio.CancelledError):
             await self._serving
 
-    def _stop(self) -> None:
-        for number in _SIGNALS:
-            signal.signal(number, signal.SIG_DFL)  # a second signal ends the process at once
+    def stop(self) -> None:
         log.info("stopping")
         if self._runners:
             self._stopping.set()
@@ -149,6 +146,17 @@ class Worker:
                 return False
             writer.close()
         return True
+
+
+async def _until_signal(worker: Worker) -> None:
+    def on_signal() -> None:
+        for number in _SIGNALS:
+            signal.signal(number, signal.SIG_DFL)  # a second signal ends the process at once
+        worker.stop()
+
+    for number in _SIGNALS:
+        asyncio.get_running_loop().add_signal_handler(number, on_signal)
+    await worker.run()
 
 
 def _run_monitor_alone(plan: Plan) -> None:

@@ -2,6 +2,9 @@
 
 jars.sha256 pins them by path in a Maven repository. It lists the run-time dependencies of
 org.apache.kafka:kafka_2.13, as jgo or Maven resolves them, and slf4j-simple for the log.
+
+Stay on 4.2 until KAFKA-20734 is fixed: 4.3 and 4.4 drop a transaction's markers for a partition
+that has no leader, as after a restart, and predictions are then published twice.
 """
 
 import hashlib

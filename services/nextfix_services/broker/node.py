@@ -45,6 +45,7 @@ _SETTINGS: dict[str, object] = {
     "share.coordinator.state.topic.replication.factor": 1,
     "share.coordinator.state.topic.min.isr": 1,
     "group.initial.rebalance.delay.ms": 0,
+    "group.min.session.timeout.ms": 2000,
     "num.partitions": 4,
     "num.network.threads": 2,
     "num.io.threads": 2,

@@ -11,13 +11,17 @@ from typing import Any, TypeVar
 from aiokafka import errors
 from aiokafka.client import AIOKafkaClient, CoordinationType
 from aiokafka.conn import collect_hosts, create_conn
-from aiokafka.protocol.commit import OffsetFetchRequest
 from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.protocol.offset import OffsetRequest
 
 from nextfix.errors import NextfixError
 from nextfix_services.kafka.connection import Connection
 from nextfix_services.kafka.faults import FAULTS, Unreachable, check, describe, raise_if_lasting
+from nextfix_services.kafka.stable_offsets import (
+    UNSTABLE_OFFSET_COMMIT,
+    StableOffsetRequest,
+    UnstableOffset,
+)
 from nextfix_services.kafka.topics import EARLIEST, LATEST
 
 T = TypeVar("T")
@@ -70,10 +74,11 @@ class Cluster:
                 node = await self.client.coordinator_lookup(CoordinationType.GROUP, group)
             except errors.GroupAuthorizationFailedError:
                 raise errors.GroupAuthorizationFailedError(group) from None
-            request = OffsetFetchRequest(group, [(topic, [partition])])
-            response = await self.client.send(node, request)
+            response = await self.client.send(node, StableOffsetRequest(group, topic, partition))
             check(response.error_code, group)
-            _, offset, note, code = response.topics[0][1][0]
+            _, offset, _, note, code, _ = response.topics[0][1][0]
+            if code == UNSTABLE_OFFSET_COMMIT:
+                raise UnstableOffset(f"a transaction hangs on an offset of the group {group}")
             check(code, topic)
             return (offset if offset >= 0 else None), note or ""
 

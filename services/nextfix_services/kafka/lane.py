@@ -113,10 +113,8 @@ class Lane:
 
     def take(self) -> Batch:
         """The records that the service is ready for."""
-        inputs = {}
-        for partition, count in self._job.service.ready(self.cursors).items():
-            cursor = self.cursors[partition]
-            inputs[partition], cursor.waiting = cursor.waiting[:count], cursor.waiting[count:]
+        ready = self._job.service.ready(self.cursors)
+        inputs = {partition: self.cursors[partition].take(n) for partition, n in ready.items()}
         return Batch(self.partition, inputs, self._widths)
 
     def has_moved(self) -> bool:

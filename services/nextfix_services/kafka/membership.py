@@ -17,6 +17,7 @@ from nextfix_services.kafka.faults import FAULTS
 from nextfix_services.kafka.lane import Job
 
 HEARTBEAT_S = 1
+"""Also how soon a worker hears that another has left."""
 NEW_PARTITIONS_S = 5
 """Partitions that are added to the topic are noticed within this time."""
 
@@ -31,7 +32,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
             group_id=job.group,
             enable_auto_commit=False,
             session_timeout_ms=job.session_timeout_s * 1000,
-            heartbeat_interval_ms=HEARTBEAT_S * 1000,
+            heartbeat_interval_ms=min(HEARTBEAT_S, job.session_timeout_s / 4) * 1000,
             request_timeout_ms=max(REQUEST_TIMEOUT_S, 2 * job.session_timeout_s) * 1000,
             metadata_max_age_ms=NEW_PARTITIONS_S * 1000,
             consumer_timeout_ms=60_000,

@@ -42,6 +42,7 @@ class Runner:
         self._claims: dict[int, tuple[Lane, asyncio.Task[None]]] = {}
         self._assigned: set[int] | None = None
         self._newly_assigned = False
+        self._claim_after = 0.0
         self._stopping = False
         self._turned_at = time.monotonic()
         self._woken: asyncio.Future[None] = asyncio.Future()
@@ -143,6 +144,7 @@ class Runner:
         raise_if_lasting(fault)
         cause = "it was fenced" if isinstance(fault, errors.ProducerFenced) else describe(fault)
         self._log(logging.WARNING, partition, f"gives up partition {partition}: {cause}")
+        self._claim_after = time.monotonic() + RETRY_S
         await self._drop(partition)
         if partition in (self._assigned or ()):
             self._membership.rejoin()
@@ -170,12 +172,14 @@ class Runner:
         kept = set() if self.job.service.whole_topic else assigned
         await asyncio.gather(*map(self._drop, {*self._lanes, *self._claims} - kept))
         for partition in sorted(assigned - {*self._lanes, *self._claims}):
+            self._log(logging.INFO, partition, f"takes over partition {partition}")
             lane = Lane(self.job, partition, cluster, self._compute)
             claim = asyncio.create_task(self._claim(lane, cluster))
             claim.add_done_callback(self._wake)
             self._claims[partition] = lane, claim
 
     async def _claim(self, lane: Lane, cluster: Cluster) -> None:
+        await asyncio.sleep(self._claim_after - time.monotonic())  # a fault that repeats is paced
         job = self.job
         inputs = [lane.partition]
         if job.service.whole_topic:

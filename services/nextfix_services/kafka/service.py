@@ -25,6 +25,10 @@ class Cursor:
         """Of the first record that the service has not been given."""
         return self.waiting[0].offset if self.waiting else self.position
 
+    def take(self, count: int) -> list[Record]:
+        taken, self.waiting = self.waiting[:count], self.waiting[count:]
+        return taken
+
 
 @dataclass
 class Batch:

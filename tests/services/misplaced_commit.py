@@ -1,0 +1,33 @@
+"""`nextfix` with a deliberate fault: offsets and outputs are committed apart.
+
+The first argument says whether the offsets come `early` or `late`. The worker halts between the
+two commits, to be killed there.
+"""
+
+import asyncio
+import sys
+from dataclasses import replace
+
+from nextfix_services.cli import main
+from nextfix_services.kafka.lane import Lane
+
+sound_commit = Lane.commit
+mistake = sys.argv.pop(1)
+
+
+async def commit(lane, batch, with_snapshot=False):
+    if not any(batch.inputs.values()):
+        await sound_commit(lane, batch, with_snapshot)
+        return
+    if mistake == "early":
+        await sound_commit(lane, replace(batch, outputs={}), with_snapshot)
+    else:
+        async with lane._producer.kafka.transaction():
+            for place, records in batch.outputs.items():
+                await lane._producer.send(*place, records)
+    print("between the two commits", flush=True)
+    await asyncio.Future()
+
+
+Lane.commit = commit
+main()
