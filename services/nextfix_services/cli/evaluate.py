@@ -1,15 +1,24 @@
 """nextfix evaluate"""
 
+from pathlib import Path
+
 import click
 
 from nextfix.sources.options import FileOptions
 from nextfix_services.cli import options
+from nextfix_services.cli.options import option
 from nextfix_services.cli.source_options import file_options
 
 
 @click.command("evaluate")
 @click.argument("model")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@option("--against", multiple=True, metavar="MODEL", help="Another model to score. Repeatable.")
+@option(
+    "--report",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="An HTML page to write, with plots, a map and sample tracks.",
+)
 @options.step
 @options.stop
 @options.device
@@ -18,22 +27,29 @@ from nextfix_services.cli.source_options import file_options
 def command(
     model: str,
     files: tuple[str, ...],
+    against: tuple[str, ...],
+    report: Path | None,
     step_s: int | None,
     stop_s: int,
     device: str,
     no_destinations: bool,
     file_options: FileOptions,
 ) -> None:
-    """Show a model's errors beside the baselines. MODEL is a model folder, or dead-reckoning."""
-    from nextfix.evaluation.errors import ErrorTotals
-    from nextfix.evaluation.tables import print_errors
-    from nextfix.models.folder import load_model, read_manifest
-    from nextfix.offline import predicted_blocks
-    from nextfix.sources.files import read_pings
-    from nextfix.stages.score import Scorer
+    """Show errors beside the baselines. MODEL is a model folder, or dead-reckoning."""
+    from nextfix.evaluation.comparison import compare, load_together
+    from nextfix.evaluation.tables import comparison_tables, print_table
+    from nextfix.sources.files import Files
 
-    loaded = load_model(read_manifest(model, step_s, stop_s), device, not no_destinations)
-    scorer, totals = Scorer(loaded.settings.step_s), ErrorTotals(loaded.settings.step_s)
-    for block in predicted_blocks(loaded, read_pings(files, file_options)):
-        totals.add(scorer.score(block))
-    print_errors(totals.summary(), on=f"by {loaded.name}")
+    if report:
+        from nextfix.evaluation.report import check_report_path, write_report
+
+        check_report_path(report)
+    inputs = Files(files, file_options)
+    models = load_together([model, *against], step_s, stop_s, device, not no_destinations)
+    comparison = compare(models, inputs.pings())
+    for table in comparison_tables(*comparison.frames()):
+        print_table(table.title, table.columns, table.rows)
+    if report:
+        write_report(comparison, report)
+        click.echo(f"Wrote {report}")
+    click.echo(comparison.tally.summary())
