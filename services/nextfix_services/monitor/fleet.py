@@ -152,7 +152,9 @@ class Fleet:
         capacity = len(self.state)
         if (lacking := len(self.slots) + len(vehicles) - capacity) > 0:
             # A hundredth more than is needed, so that the sort is rare.
-            taken = np.setdiff1d(np.flatnonzero(self.column("heard_at")), keep)
+            may_go = self.column("heard_at") > 0
+            may_go[keep] = False
+            taken = np.flatnonzero(may_go)
             oldest = taken[np.argsort(self.state["heard_at"][taken])]
             self._drop(oldest[: lacking + capacity // 100])
         slots = [self._free.pop() for _ in range(min(len(self._free), len(vehicles)))]
