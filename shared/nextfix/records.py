@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from nextfix.blocks import UNKNOWN, Block, Destinations, Rejects
+from nextfix.path_json import with_paths
 from nextfix.paths import path_places, path_times_ms
 from nextfix.reasons import Reason
 from nextfix.settings import CANDIDATES, DEAD_RECKONING, PATH_POINTS
@@ -24,26 +25,19 @@ def position_records(block: Block, encoding: str = "json") -> list[bytes]:
     assert forecast is not None and block.clusters is not None, "the block is not yet predicted"
     if not len(windows):
         return []
-    lat, lon = path_places(windows, forecast)
-    points = pl.DataFrame(
-        {
-            "time": _iso_times(path_times_ms(windows.time_ms, block.step_s).ravel()),
-            "lat": lat.ravel().round(_DEGREE_DECIMALS),
-            "lon": lon.ravel().round(_DEGREE_DECIMALS),
-            "radius_m": np.rint(forecast.radius_m.ravel()).astype(np.int64),
-        }
-    )
-    names = pl.Series([block.model, DEAD_RECKONING])
-    fields = {
+    head = {
         "vehicle": _text(windows.vehicle),
         "as_of": _iso_times(windows.time_ms),
         "lat": windows.lat,
         "lon": windows.lon,
-        "model": names.gather((forecast.fallback != 0).view(np.uint8)),
+        "model": _answered_by(block.model, forecast.fallback),
         "cluster": pl.Series(block.clusters).replace(UNKNOWN, None),
-        "path": points.to_struct().reshape((-1, PATH_POINTS)),
     }
-    return _encode(pl.DataFrame(fields), encoding)
+    lat, lon = path_places(windows, forecast)
+    as_json = with_paths(
+        _json(pl.DataFrame(head)), windows.time_ms, block.step_s, lat, lon, forecast.radius_m
+    )
+    return _recoded(as_json, encoding)
 
 
 def destination_records(block: Block, encoding: str = "json") -> list[bytes]:
@@ -68,7 +62,6 @@ def positions_frame(block: Block) -> pl.DataFrame:
     assert forecast is not None, "the block is not yet predicted"
     lat, lon = path_places(windows, forecast)
     owner = np.repeat(np.arange(len(windows), dtype=np.uint32), PATH_POINTS)
-    names = pl.Series([block.model, DEAD_RECKONING])
     return pl.DataFrame(
         {
             "vehicle": _text(windows.vehicle).gather(owner),
@@ -77,7 +70,7 @@ def positions_frame(block: Block) -> pl.DataFrame:
             "lat": lat.ravel(),
             "lon": lon.ravel(),
             "radius_m": forecast.radius_m.ravel(),
-            "model": names.gather(np.repeat(forecast.fallback != 0, PATH_POINTS).view(np.uint8)),
+            "model": _answered_by(block.model, np.repeat(forecast.fallback, PATH_POINTS)),
         }
     )
 
@@ -125,6 +118,10 @@ def _destination_fields(block: Block, as_time: Callable[[Array], pl.Series]) -> 
     }
 
 
+def _answered_by(model: str, fallback: Array) -> pl.Series:
+    return pl.Series([model, DEAD_RECKONING]).gather((fallback != 0).view(np.uint8))
+
+
 def _text(strings: Array) -> pl.Series:
     return pl.Series(strings.tolist(), dtype=pl.String)
 
@@ -141,8 +138,15 @@ def _iso_times(time_ms: Array) -> pl.Series:
     return times.replace_strict(distinct, spelled, return_dtype=pl.String)
 
 
+def _json(records: pl.DataFrame) -> pl.Series:
+    return records.to_struct().struct.json_encode()
+
+
 def _encode(records: pl.DataFrame, encoding: str) -> list[bytes]:
-    as_json: list[bytes] = records.to_struct().struct.json_encode().cast(pl.Binary).to_list()
+    return _recoded(_json(records).cast(pl.Binary).to_list(), encoding)
+
+
+def _recoded(as_json: list[bytes], encoding: str) -> list[bytes]:
     if encoding == "json":
         return as_json
     return [msgspec.msgpack.encode(msgspec.json.decode(record)) for record in as_json]

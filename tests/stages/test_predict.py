@@ -76,11 +76,12 @@ def test_a_record_holds_the_fix_and_the_twelve_grid_times_after_it():
     assert msgpack.unpackb(records.position_records(block, "msgpack")[1]) == record
 
 
-@given(dirty_pings())
-def test_records_and_files_say_the_same(pings):
+@given(dirty_pings(), st.sampled_from([(0, 0), (-48.2, -16.4), (-130, 163.6), (41.7, -190)]))
+def test_records_and_files_say_the_same_anywhere_on_earth(pings, shift):
+    pings = replace(pings, lat=pings.lat + shift[0], lon=pings.lon + shift[1])
     block = Pipeline(BUILT_IN).process(pings)
     frame = records.positions_frame(block)
-    points = [p for record in records.position_records(block) for p in json.loads(record)["path"]]
+    points = [p for line in records.position_records(block) for p in json.loads(line)["path"]]
     for name, tolerance in (("lat", 1e-6), ("lon", 1e-6), ("radius_m", 0.5)):
         np.testing.assert_allclose([p[name] for p in points], frame[name], rtol=0, atol=tolerance)
     times = np.array([point["time"].removesuffix("Z") for point in points], "datetime64[ms]")
