@@ -1,5 +1,6 @@
 """The built-in model: every vehicle keeps its velocity, and a parked one stays where it is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,10 @@ from nextfix.motion import may_be_jitter, speed_ms
 from nextfix.paths import leads_s
 from nextfix.settings import MOVING_SPEED_MS
 from nextfix.table import Array
+
+GPS_NOISE_M = 10.0
+RADIUS_RULE = (0.77, 1.15, 3.66, 0.45, 1.02)
+"""Fitted to four taxi fleets by benchmarks/radius_rule.py."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,11 @@ class DeadReckoning:
         )
 
 
-def radius_m(speed: Array, lead_s: Array) -> Array:
-    """Fitted by benchmarks/radius_rule.py to hold nine in ten fixes of four taxi fleets."""
-    radius: Array = 15 + (3 + 0.5 * speed) * lead_s**1.1
+def radius_m(speed: Array, lead_s: Array, rule: Sequence[float] = RADIUS_RULE) -> Array:
+    standing, standing_power, driving, speed_power, driving_power = rule
+    radius: Array = (
+        GPS_NOISE_M
+        + standing * lead_s**standing_power
+        + driving * speed**speed_power * lead_s**driving_power
+    )
     return radius
