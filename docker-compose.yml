@@ -43,7 +43,7 @@ x-service: &service
 services:
   kafka:
     <<: *confined
-    image: apache/kafka:4.1.1
+    image: apache/kafka:4.2.2 # the version of `nextfix broker`; see docs/operations.md
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]
     environment:

@@ -3,10 +3,12 @@
     python benchmarks/monitor.py [--vehicles 10000] [--block 1000]
 
 The reports are those of dead reckoning on the simulated fleet, and go through a real Kafka.
+The map is timed in the `chromium` on PATH.
 """
 
 import json
 import multiprocessing
+import shutil
 import time
 from urllib.request import urlopen
 
@@ -14,6 +16,7 @@ import click
 import psutil
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, NewTopic
+from playwright.sync_api import sync_playwright
 
 from nextfix.models.folder import load_model, read_manifest
 from nextfix.pipeline import Pipeline
@@ -27,6 +30,12 @@ from nextfix_services.monitor.app import run_monitor
 from nextfix_services.monitor.report import report_records
 
 REPEATS = 10
+FRAMES_A_SECOND = """async () => {
+  const end = performance.now() + 5000;
+  let frames = 0;
+  while ((await new Promise(requestAnimationFrame)) < end) frames++;
+  return frames / 5;
+}"""
 
 
 def make_reports(vehicles: int, pings: int, block_pings: int) -> tuple[list[bytes], int]:
@@ -89,6 +98,18 @@ def measure(
         print(f"{path}: {(time.perf_counter() - started) / REPEATS * 1000:.1f} ms")
 
 
+def measure_map(url: str) -> None:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-gpu"]
+        )
+        page = browser.new_page(viewport={"width": 1440, "height": 860})
+        page.goto(url)
+        page.wait_for_timeout(3000)
+        rate = page.evaluate(FRAMES_A_SECOND)
+        print(f"map: {rate:.0f} frames a second with {page.inner_text('#in-view')}")
+
+
 @click.command(help=__doc__)
 @click.option("--vehicles", default=10_000)
 @click.option("--pings", default=1_000_000)
@@ -105,6 +126,7 @@ def main(vehicles: int, pings: int, block: int) -> None:
         try:
             url = f"http://127.0.0.1:{port}"
             measure(psutil.Process(monitor.pid), url, broker.bootstrap, reports, accepted)
+            measure_map(url)
         finally:
             monitor.terminate()
             monitor.join()

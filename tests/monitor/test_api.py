@@ -59,7 +59,7 @@ def test_ways_to_give_a_time(state, worker, get, query):
     assert get(f"/api/vehicles/cab/position?{query}")["time"] == "2008-01-10T21:21:32Z"
 
 
-@pytest.mark.parametrize("second", [0, 181])
+@pytest.mark.parametrize("second", [0, 61, 181])
 def test_a_time_off_the_path_is_not_guessed(state, worker, get, second):
     worker.tell(state, drive("cab", MINUTE))
     answer = get(f"/api/vehicles/cab/position?time={START_MS + second * 1000}", 404)
@@ -112,6 +112,7 @@ def test_one_fast_clock_silences_nobody(state, worker, get):
     worker.tell(state, drive("cab", MINUTE), replace(fast, time_ms=fast.time_ms + 180_000))
     assert get("/api/summary")["time"] == "2008-01-10T21:21:02Z"
     assert len(get("/api/nearest?lat=40&lon=116")["vehicles"]) == 2
+    assert get("/api/vehicles/fast/position?in_s=8")["time"] == "2008-01-10T21:24:10Z"
 
 
 def test_a_fast_replay_leaves_stopped_vehicles_behind(state, worker, get):

@@ -97,14 +97,15 @@ class Api:
 
     async def position(self, request: web.Request) -> web.Response:
         slots, outlook = np.array([self._slot(request)]), self._state.outlook()
-        time_ms = query.time_ms(request, outlook.now_ms)
-        if not outlook.covers(slots, time_ms)[0]:
-            as_of_ms = outlook.fleet.newest["time_ms"][slots]
+        as_of_ms = outlook.fleet.newest["time_ms"][slots]
+        [from_ms], [until_ms] = as_of_ms.tolist(), outlook.path_end_ms(as_of_ms).tolist()
+        time_ms = query.time_ms(request, max(outlook.now_ms, from_ms))
+        if not from_ms <= time_ms <= until_ms:
             raise NoAnswer(
                 f"the newest path does not reach {iso(time_ms)}",
                 status="predicted" if outlook.is_live(slots)[0] else "silent",
-                path_from=iso(as_of_ms[0]),
-                path_until=iso(outlook.path_end_ms(as_of_ms)[0]),
+                path_from=iso(from_ms),
+                path_until=iso(until_ms),
             )
         [position] = answers.located(outlook, outlook.positions(slots, time_ms))
         return json_response(position | {"time": iso(time_ms)})

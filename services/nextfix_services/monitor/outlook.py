@@ -7,6 +7,7 @@ import numpy as np
 
 from nextfix.geo import displace
 from nextfix.settings import PATH_POINTS
+from nextfix.stages.plausibility import MAX_AHEAD_MS
 from nextfix.table import Array, Table
 from nextfix_services.monitor.fleet import Fleet
 
@@ -60,15 +61,16 @@ class Outlook:
         """Whether the path reaches the present."""
         return self.path_end_ms(self.fleet.newest["time_ms"][slots]) >= self.now_ms
 
-    def covers(self, slots: Array, time_ms: int) -> Array:
-        """Whether the path spans that time. A fix a little ahead of the present stands for it."""
-        as_of_ms = self.fleet.newest["time_ms"][slots]
-        begun = (as_of_ms <= time_ms) | (time_ms >= self.now_ms - self.fleet.step_ms)
-        covered: Array = begun & (self.path_end_ms(as_of_ms) >= time_ms)
-        return covered
-
     def covering(self, time_ms: int) -> Array:
-        slots: Array = self.slots[self.covers(self.slots, time_ms)]
+        """The slots whose path spans that time.
+
+        Unless the time is past, a vehicle that has just reported, or whose clock runs fast,
+        counts as being at its fix.
+        """
+        as_of_ms = self.fleet.newest["time_ms"][self.slots]
+        leeway_ms = MAX_AHEAD_MS if time_ms >= self.now_ms - self.fleet.step_ms else 0
+        spans = (as_of_ms - leeway_ms <= time_ms) & (time_ms <= self.path_end_ms(as_of_ms))
+        slots: Array = self.slots[spans]
         return slots
 
     def positions(self, slots: Array, time_ms: int | Array) -> Positions:
