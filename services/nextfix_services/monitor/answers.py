@@ -68,7 +68,7 @@ def located(outlook: Outlook, positions: Positions) -> list[Json]:
         map(iso, fleet.newest["time_ms"][positions.slot].tolist()),
         degrees(positions.lat),
         degrees(positions.lon),
-        np.ceil(positions.radius_m).astype(int).tolist(),
+        np.rint(positions.radius_m).astype(int).tolist(),
         strict=True,
     )
     names = ("vehicle", "as_of", "lat", "lon", "radius_m")
@@ -106,7 +106,7 @@ def _fix(row: Any) -> Json:
 def _path(row: Any, step_s: int, points: slice | Array) -> list[Json]:
     times_ms = path_times_ms(np.array([row["time_ms"]]), step_s)[0, points]
     lat, lon = displace(row["lat"], row["lon"], *row["offsets"].T)
-    columns = zip(times_ms, degrees(lat), degrees(lon), np.ceil(row["radius_m"]), strict=True)
+    columns = zip(times_ms, degrees(lat), degrees(lon), np.rint(row["radius_m"]), strict=True)
     return [
         {"time": iso(time_ms), "lat": lat, "lon": lon, "radius_m": int(radius_m)}
         for time_ms, lat, lon, radius_m in columns
