@@ -5,6 +5,7 @@ import gc
 import logging
 import signal
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
@@ -14,7 +15,7 @@ from nextfix.models.folder import Manifest, read_manifest
 from nextfix.sources.feeds import Decoder
 from nextfix_services import metrics
 from nextfix_services.assembly import build_service, warm_up
-from nextfix_services.health import port_refused, serving_health, url
+from nextfix_services.health import Problems, port_refused, serving_health, url
 from nextfix_services.kafka.faults import FAULTS
 from nextfix_services.kafka.lane import Job
 from nextfix_services.kafka.runner import Runner
@@ -92,7 +93,8 @@ class Worker:
                 address = url(plan.http_host, plan.http_port)
             jobs = await asyncio.wrap_future(self._computer.submit(self._jobs, start))
             self._runners = [Runner(job, self._computer) for job in jobs]
-            stack.push_async_callback(_cancel, asyncio.create_task(self._announce(address)))
+            announcing = asyncio.create_task(_announce(plan, self.why_unready, address))
+            stack.push_async_callback(_cancel, announcing)
             await self._drive()
 
     def _jobs(self, start: dict[int, int]) -> list[Job]:
@@ -131,21 +133,20 @@ class Worker:
         await asyncio.wait(running, timeout=STOP_TIMEOUT_S)
         await asyncio.gather(*map(_cancel, [*running, signalled]))
 
-    async def _announce(self, address: str) -> None:
-        while self.why_unready() or not await self._monitor_listens():
-            await asyncio.sleep(0.1)
-        services = ", ".join(self._plan.services)
-        log.info("ready: %s, with %s, at %s", services, self._manifest.name, address)
 
-    async def _monitor_listens(self) -> bool:
-        plan = self._plan
-        if "monitor" in plan.services:
-            try:
-                _, writer = await asyncio.open_connection(plan.http_host, plan.http_port)
-            except OSError:
-                return False
-            writer.close()
-        return True
+async def _announce(plan: Plan, why_unready: Problems, address: str) -> None:
+    while why_unready() or ("monitor" in plan.services and not await _monitor_listens(plan)):
+        await asyncio.sleep(0.1)
+    log.info("ready: %s, at %s", ", ".join(plan.services), address)
+
+
+async def _monitor_listens(plan: Plan) -> bool:
+    try:
+        _, writer = await asyncio.open_connection(plan.http_host, plan.http_port)
+    except OSError:
+        return False
+    writer.close()
+    return True
 
 
 async def _until_signal(worker: Worker) -> None:
@@ -163,7 +164,8 @@ def _run_monitor_alone(plan: Plan) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         asyncio.run(preflight(plan))
-        log.info("ready: monitor, at %s", url(plan.http_host, plan.http_port))
+        announcing = _announce(plan, lambda: [], url(plan.http_host, plan.http_port))
+        threading.Thread(target=asyncio.run, args=(announcing,), daemon=True).start()
         serve_monitor(plan, worker_url=None)
 
 

@@ -21,8 +21,10 @@ from nextfix_services.kafka.service import Batch
 
 log = logging.getLogger(__name__)
 
-ROUND_S = 0.04
-"""Rounds start at least this far apart: a transaction costs as much as hundreds of pings."""
+# A transaction costs as much as hundreds of pings. So a round that was quick is followed by a
+# pause, in which pings gather: it fills this time for each transaction, up to the longest.
+PACE_S = 0.025
+LONGEST_PACE_S = 0.1
 SILENT_S = 5
 """A partition that no broker has answered for in this time makes the worker unready."""
 STUCK_S = 120
@@ -91,8 +93,8 @@ class Runner:
                     await cluster.leaders(self.job.source)  # a spare too must notice an outage
                 await self._fetch(reader)
                 started = time.monotonic()
-                if await self._round():
-                    await asyncio.sleep(started + ROUND_S - time.monotonic())
+                pace_s = min(PACE_S * await self._round(), LONGEST_PACE_S)
+                await asyncio.sleep(started + pace_s - time.monotonic())
             # A last snapshot spares the next owner its replay.
             while not self.why_unready() and await self._round(closing=True):
                 pass
@@ -115,8 +117,8 @@ class Runner:
         lag = sum(max(0, cursor.end - cursor.offset) for cursor in cursors.values())
         metrics.CONSUMER_LAG.labels(self.name).set(lag)
 
-    async def _round(self, closing: bool = False) -> bool:
-        """Returns whether there was anything to do."""
+    async def _round(self, closing: bool = False) -> int:
+        """Returns the number of transactions."""
         batches = {lane: lane.take() for lane in self._lanes.values()}
         if work := [batch for batch in batches.values() if any(batch.inputs.values())]:
             await self._compute(self.job.service.process, work)
@@ -128,7 +130,7 @@ class Runner:
             if lane is saving or lane.has_moved()
         ]
         await asyncio.gather(*commits)
-        return bool(commits)
+        return len(commits)
 
     async def _commit(self, lane: Lane, batch: Batch, with_snapshot: bool) -> None:
         try:
