@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from nextfix.models.backend import choose_device
+from nextfix.models.destinations.serving import DestinationTransformer
 from nextfix.models.guard import Calibration, Guarded, Untrained
 from nextfix.models.model import DestinationModel, Model, PositionModel
 from nextfix.settings import TrackSettings
@@ -20,6 +21,8 @@ def serve(
         network = load_network(kind, parts["positions"], router, settings.step_s, device)
         positions = Guarded(network, Calibration(**parts["calibration"]), settings.step_s)
     destinations: DestinationModel | None = None
+    if "destinations" in parts:
+        destinations = DestinationTransformer(parts["destinations"], device)
     return Model(router.model, settings, router, positions, destinations, device)
 
 

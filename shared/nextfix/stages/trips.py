@@ -104,6 +104,9 @@ def _start_trip(track: Track, fix: Point) -> None:
         track.earlier.fill(np.nan)
     track.first.fill(np.nan)
     track.last.fill(np.nan)
+    # How the vehicle came to the pick-up, and whether it waited there, says where it may go.
+    for row in range(1, min(track.fixes, TRIP_FIXES)):
+        put(track.last[row - 1], point_at(track.recent[row]))
     track.travelled_m, track.trip_gaps, track.asked_ms = 0, 0, -np.inf
     put(track.leg, fix)
 

@@ -20,11 +20,14 @@ from nextfix.stages.route import Router, route
 from nextfix.stages.score import Scorer
 from nextfix.table import Arrays
 from nextfix.training.calibration import calibrate
+from nextfix.training.destinations.examples import Finished, finished_trips
+from nextfix.training.destinations.interests import read_places
 from nextfix.training.history import History
 from nextfix.training.options import TrainOptions
 from nextfix.training.representatives import find_representatives
 
 MIN_EXAMPLES = 500
+MIN_TRIPS = 200
 MIN_HELD_OUT = 30
 _SEEN_WINDOWS = 300_000
 _UNNAMED = "in training"
@@ -41,26 +44,41 @@ class Trained:
 
 def train_model(pings: Iterable[Pings], folder: Path, options: TrainOptions) -> Trained:
     check_destination(folder)
+    places = read_places(options.places) if options.places and options.destinations else None
     history = History(pings, options)
     notes = []
     if history.pings_read > history.tally.received:
         notes.append(f"Learned from a sample of the {history.pings_read:,} pings.")
-    shortage = _shortage_of_tracks(history)
-    if shortage:
-        raise NextfixError(shortage)
+    trips = finished_trips(history, options.seed) if options.destinations else None
+    few_trips, few_tracks = _shortage_of_trips(trips), _shortage_of_tracks(history, trips)
+    if few_tracks and few_trips:
+        raise NextfixError(f"{few_tracks}. No destinations: {few_trips}. {history.tally.summary()}")
 
     # Only now, so that bad input is refused without waiting for TensorFlow.
     from nextfix.models.backend import choose_device, keras
     from nextfix.models.trained import serve
+    from nextfix.training.destinations import fit as destinations
 
     options = replace(options, device=choose_device(options.device))
-    keras.utils.set_random_seed(options.seed)
-    parts = _train_positions(history, options)
-    if not parts["calibration"]["beats_dead_reckoning"]:
-        notes.append(
-            "On held-out data the network did not clearly beat dead reckoning, which will "
-            "therefore answer in its place. More data may help."
-        )
+    parts: dict[str, Arrays] = {"router": {"representatives": np.empty((0, 1, 3), np.float32)}}
+    if trips is None or few_trips:
+        notes.append(f"Destinations were not trained: {few_trips}.")
+    else:
+        keras.utils.set_random_seed(options.seed)
+        parts["destinations"] = destinations.fit(trips, places, options)
+        notes += destinations.notes(trips, parts["destinations"])
+    del trips  # Positions need the memory.
+
+    if few_tracks:
+        notes.append(f"Dead reckoning will predict positions: {few_tracks}.")
+    else:
+        keras.utils.set_random_seed(options.seed)
+        parts |= _train_positions(history, options)
+        if not parts["calibration"]["beats_dead_reckoning"]:
+            notes.append(
+                "On held-out data the network did not clearly beat dead reckoning, which will "
+                "therefore answer in its place. More data may help."
+            )
 
     router = Router(_UNNAMED, parts["router"]["representatives"])
     model = serve(options.kind, history.settings, router, parts, options.device)
@@ -76,7 +94,21 @@ def train_model(pings: Iterable[Pings], folder: Path, options: TrainOptions) -> 
     return Trained(manifest, model, history.tally, notes)
 
 
-def _shortage_of_tracks(history: History) -> str | None:
+def _shortage_of_trips(trips: Finished | None) -> str | None:
+    if trips is None:
+        return "they were not asked for"
+    learned, held_out = trips.count()
+    if learned >= MIN_TRIPS and held_out >= MIN_HELD_OUT:
+        return None
+    return (
+        f"it takes {MIN_TRIPS} whole trips of two minutes or more, and {MIN_HELD_OUT} more that "
+        f"end in the last tenth of the data; there are {learned:,} and {held_out:,}"
+    )
+
+
+def _shortage_of_tracks(history: History, trips: Finished | None) -> str | None:
+    if trips is not None and history.tally.accepted < 2.5 * sum(trips.count()):
+        return "the data holds pick-ups and drop-offs, but no tracks between them"
     held_out = len(history.examples_in(history.held_out))
     if history.example_count >= MIN_EXAMPLES and held_out >= MIN_HELD_OUT:
         return None
@@ -84,7 +116,7 @@ def _shortage_of_tracks(history: History) -> str | None:
     return (
         f"too little data to learn positions: it takes {MIN_EXAMPLES} grid slots with a fix that "
         f"another follows, and {MIN_HELD_OUT} more in the last tenth (about {hours:.1f} hours of "
-        f"one vehicle); there are {history.example_count} and {held_out}. {history.tally.summary()}"
+        f"one vehicle); there are {history.example_count} and {held_out}"
     )
 
 

@@ -1,0 +1,1 @@
+"""Where each trip will end, and when."""
