@@ -17,7 +17,7 @@ from benchmarks.faults.scenarios import Figures
 from nextfix.blocks import Pings
 from nextfix.settings import DEAD_RECKONING
 from nextfix.sources.files import read_pings
-from nextfix_services.broker import Broker, local_broker
+from nextfix_services.broker import Broker
 
 MODES = {"fused": FUSED, "separate": SEPARATE}
 SCENARIOS = ("kills", "scaling", "freeze", "broker", "three-brokers", "backlog")
@@ -56,7 +56,10 @@ def main(
                 if name == "three-brokers":
                     brokers = stack.enter_context(three_brokers(folder))
                 else:
-                    brokers = [stack.enter_context(local_broker())]
+                    brokers = [Broker(folder / "broker")]
+                    stack.callback(brokers[0].stop)
+                    if name != "broker":
+                        brokers[0].start()
                 bootstrap = ",".join(broker.bootstrap for broker in brokers)
                 # A short session only saves the wait after each of many kills.
                 options = ["--model", model, *["--session-timeout", "3"] * (name == "kills")]

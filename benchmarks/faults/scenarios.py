@@ -85,10 +85,10 @@ def outage(workers: list[Process], broker: Broker, away_s: float, grace_s: float
 
 
 def absent_at_start(deployment: Deployment, broker: Broker) -> list[Process]:
-    broker.stop()
+    """The broker has not been started yet."""
     workers = deployment.start_all()
     for worker in workers:
-        worker.wait_for("waiting for Kafka")
+        worker.wait_for("waits for Kafka")
     broker.start()
     return [worker.ready() for worker in workers]
 

@@ -1,23 +1,21 @@
 """What a worker makes sure of in the cluster before it takes any partition."""
 
 import asyncio
-import logging
 
 from nextfix.errors import NextfixError
 from nextfix_services.kafka import layout
 from nextfix_services.kafka.cluster import Cluster, connect
-from nextfix_services.kafka.faults import FAULTS, describe, raise_if_lasting
+from nextfix_services.kafka.faults import FAULTS, WaitLog, raise_if_lasting
 from nextfix_services.kafka.reader import Reader
 from nextfix_services.kafka.topics import EARLIEST
 from nextfix_services.plan import Plan
-
-log = logging.getLogger(__name__)
 
 _PAUSE_S = 1
 
 
 async def preflight(plan: Plan) -> dict[int, int]:
     """Wait for Kafka, prepare the topics, and return where `--from` lies in each partition."""
+    waiting = WaitLog("start-up")
     while True:
         try:
             async with connect(plan.connection) as cluster:
@@ -29,7 +27,7 @@ async def preflight(plan: Plan) -> dict[int, int]:
                 return await cluster.offsets(plan.topics.pings, partitions, plan.start_ms)
         except FAULTS as fault:
             raise_if_lasting(fault)
-            log.warning("waiting for Kafka: %s", describe(fault))
+            waiting.note(fault)
         await asyncio.sleep(_PAUSE_S)
 
 

@@ -164,7 +164,7 @@ def _run_monitor_alone(plan: Plan) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         asyncio.run(preflight(plan))
-        announcing = _announce(plan, lambda: [], url(plan.http_host, plan.http_port))
+        announcing = _announce(plan, list, url(plan.http_host, plan.http_port))
         threading.Thread(target=asyncio.run, args=(announcing,), daemon=True).start()
         serve_monitor(plan, worker_url=None)
 

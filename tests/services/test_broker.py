@@ -63,7 +63,7 @@ def test_a_port_in_use_is_named():
 
 def test_the_broker_serves_on_loopback_and_ends_when_its_command_is_killed(tmp_path):
     port = free_port()
-    command = [*NEXTFIX, "broker", "--port", str(port), "--data", str(tmp_path / "dätä folder")]
+    command = [*NEXTFIX, "broker", "--port", str(port), "--data", str(tmp_path / "dätä, folder")]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as parent:
         try:
             assert parent.stdout.readline() == f"Kafka is ready at 127.0.0.1:{port}\n"
@@ -74,4 +74,4 @@ def test_the_broker_serves_on_loopback_and_ends_when_its_command_is_killed(tmp_p
         finally:
             parent.kill()
     wait_until(lambda: has_ended(java), "the broker to end")
-    assert list((tmp_path / "dätä folder" / "topics").glob("kept-*"))
+    assert list((tmp_path / "dätä, folder" / "topics").glob("kept-*"))

@@ -13,7 +13,7 @@ from benchmarks.faults.deployment import FUSED, SEPARATE, Deployment
 from benchmarks.faults.judge import Verdict, judge, predict_offline
 from benchmarks.faults.process import wait_until
 from nextfix.sources.simulator import simulate
-from nextfix_services.broker import local_broker
+from nextfix_services.broker import Broker
 
 RATE = 400
 
@@ -71,8 +71,11 @@ def test_a_frozen_worker_is_fenced(broker, trial, records):
             scenarios.freeze(deployment, workers)
 
 
-def test_a_broker_that_is_absent_at_start_and_killed_later(trial, records):
-    with local_broker() as broker, trial(broker, FUSED) as deployment:
+def test_a_broker_that_is_absent_at_start_and_killed_later(trial, records, tmp_path, request):
+    """The kill follows a commit closely, so the broker is likely to die with markers unwritten."""
+    broker = Broker(tmp_path / "broker")
+    request.addfinalizer(broker.stop)
+    with trial(broker, FUSED) as deployment:
         workers = scenarios.absent_at_start(deployment, broker)
         with deployment.flowing(records, RATE):
             wait_until(lambda: workers[0].metric("nextfix_latency_seconds_count"), "predictions")

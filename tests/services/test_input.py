@@ -1,6 +1,7 @@
 """What real input topics hold and do."""
 
 import json
+import time
 from collections import Counter
 from contextlib import closing
 
@@ -8,12 +9,16 @@ import numpy as np
 import pytest
 from confluent_kafka import Producer
 from confluent_kafka.admin import NewPartitions
+from google.transit.gtfs_realtime_pb2 import FeedMessage
 
 from benchmarks.faults.clients import as_records
 from benchmarks.faults.process import wait_until
 from nextfix.blocks import Pings
+from nextfix.sources.feeds import Decoder, FeedOptions
+from nextfix.sources.formats import GTFS_REALTIME
 from nextfix.sources.simulator import simulate
 from nextfix_services import metrics
+from nextfix_services.kafka.sample import sample_records
 from nextfix_services.kafka.topics import LATEST
 from tests.kafka import new_topics
 from tests.services.rig import Rig
@@ -112,6 +117,46 @@ def test_rekeying_joins_what_two_partitioners_split(rig, pings):
     assert len(partitions_by_vehicle(rig, rig.topics.pings)) > 20
     assert len(partitions_by_vehicle(rig, rig.topics.positions)) == 20
     assert rig.verdict(pings).is_exact
+
+
+def test_rekeying_spreads_a_fleet_that_comes_in_one_record(rig, pings):
+    def message(fleet):
+        feed = FeedMessage(header={"gtfs_realtime_version": "2.0"})
+        for vehicle, time_ms, lat, lon in zip(
+            fleet.vehicle, fleet.time_ms.tolist(), fleet.lat, fleet.lon, strict=True
+        ):
+            place = {"latitude": lat, "longitude": lon}
+            report = {"vehicle": {"id": vehicle}, "timestamp": time_ms // 1000, "position": place}
+            feed.entity.add(id=vehicle, vehicle=report)
+        return feed.SerializeToString()
+
+    options = FeedOptions(format=GTFS_REALTIME)
+    rig.create(rig.topics.pings, partitions=1)
+    rig.clients.produce(rig.topics.pings, [(None, message(fleet)) for fleet in pings.chunks(20)])
+    rig.start(rekey=True, partitions=3, feed_options=options)
+    rig.drain()
+    assert rig.verdict(
+        Decoder(options).decode(sample_records(rig.plan.connection, rig.topics.pings, 100))
+    ).is_exact
+    placed = partitions_by_vehicle(rig, rig.topics.positions)
+    assert len(placed) == 20 and {partition for _, partition in placed} == {0, 1, 2}
+
+
+def test_idle_vehicles_expire(rig, pings):
+    rig.create(rig.topics.pings, partitions=1)
+    producer = Producer({"bootstrap.servers": rig.plan.connection.bootstrap})
+    yesterday_ms = int(time.time() - 24 * 3600) * 1000
+    for key, value in as_records(pings[:20]):
+        producer.produce(rig.topics.pings, value, key, timestamp=yesterday_ms)
+    producer.flush()
+    running = rig.start()
+    rig.drain()
+    assert metrics.WORKER.get_sample_value("nextfix_vehicles_tracked") == 20
+    rig.produce(pings[20:25])
+    rig.drain()
+    running.stop()
+    rig.start().ready()
+    assert metrics.WORKER.get_sample_value("nextfix_vehicles_tracked") == 5
 
 
 def test_added_partitions_are_picked_up_and_moved_vehicles_start_anew(rig, pings):

@@ -115,18 +115,23 @@ def test_replay_run_and_tail_connect(secured, rig, pings, tmp_path, way):
         ("SCRAM-SHA-256", {"SASL_USERNAME": "nobody"}, "refused the user nobody"),
         ("CLEAR", {"SASL_MECHANISM": "SCRAM-SHA-256"}, "does not take SASL SCRAM-SHA-256"),
         ("PLAIN", {"SASL_PASSWORD": None}, "NEXTFIX_SASL_PASSWORD"),
-        ("PLAIN", dict.fromkeys(["SASL_MECHANISM", "SASL_USERNAME", "SASL_PASSWORD"]), "SASL"),
+        ("PLAIN", dict.fromkeys(["SASL_MECHANISM", "SASL_USERNAME", "SASL_PASSWORD"]), "login"),
         ("TLS", {"TLS_CA": None}, "TLS"),
-        ("TLS", {"TLS_CA": None, "TLS": "1"}, "TLS with Kafka .* failed: .*certificate"),
+        ("TLS", {"TLS_CA": None, "TLS": "1"}, "certificate that cannot be trusted"),
         ("TLS", {"BOOTSTRAP": "localhost:{port}"}, "not valid for 'localhost'"),
-        ("MUTUAL", {"TLS_CERT": None, "TLS_KEY": None}, "TLS"),
+        ("MUTUAL", {"TLS_CERT": None, "TLS_KEY": None}, "refused the TLS handshake"),
+        (
+            "MUTUAL",
+            {"TLS_CERT": "{folder}/stranger.pem", "TLS_KEY": "{folder}/stranger.key"},
+            "refused the TLS handshake",
+        ),
         ("MUTUAL", {"TLS_KEY_PASSWORD": "wrong-s3cret"}, "cannot load --tls-cert"),
     ],
 )
 def test_wrong_credentials_give_one_clear_line(secured, topics, way, change, cause):
     settings = way_in(secured, way)
-    port = settings["BOOTSTRAP"].split(":")[1]
-    settings |= {name: value and value.format(port=port) for name, value in change.items()}
+    known = {"port": settings["BOOTSTRAP"].split(":")[1], "folder": secured.folder}
+    settings |= {name: value and value.format(**known) for name, value in change.items()}
     result = nextfix(topics, settings, "tail")
     (line,) = result.output.splitlines()
     assert result.exit_code == 1 and re.search(cause, line) and "s3cret" not in line

@@ -75,12 +75,13 @@ class Broker:
         controller = f"{HOST}:{free_port()}"
         self.settings = {
             **_SETTINGS,
-            "log.dirs": self.folder / "topics",
+            "log.dirs": "topics",  # Kafka runs in the folder, whose name may hold anything
             "listeners": f"PLAINTEXT://{self.bootstrap},CONTROLLER://{controller}",
             "controller.quorum.voters": f"1@{controller}",
             **(settings or {}),
         }
-        self._java = [JAVA, *_JVM_FLAGS, "-cp", ":".join(map(str, class_path(repository)))]
+        jars = ":".join(str(jar.absolute()) for jar in class_path(repository))
+        self._java = [JAVA, *_JVM_FLAGS, "-cp", jars]
         self.process: subprocess.Popen[bytes] | None = None
 
     def start(self, format_options: Sequence[str] = ()) -> None:
@@ -88,10 +89,8 @@ class Broker:
         config = self.folder / "server.properties"
         try:
             socket.create_server((HOST, self.port)).close()
-            self.folder.mkdir(parents=True, exist_ok=True)
-            # Java reads this file as Latin-1 with backslash escapes.
-            lines = "".join(f"{name}={value}\n" for name, value in self.settings.items())
-            config.write_text("".join(c if c.isascii() else f"\\u{ord(c):04x}" for c in lines))
+            self.folder.mkdir(0o700, parents=True, exist_ok=True)
+            config.write_text("".join(f"{name}={value}\n" for name, value in self.settings.items()))
         except OSError as error:
             raise NextfixError(f"cannot start Kafka on port {self.port}: {error}") from error
         if not (self.folder / "topics" / "meta.properties").exists():
@@ -120,7 +119,9 @@ class Broker:
 
     def _launch(self, *arguments: object) -> "subprocess.Popen[bytes]":
         with self.log.open("wb") as log:
-            self.process = start_tethered([*self._java, *arguments], stdout=log, stderr=log)
+            self.process = start_tethered(
+                [*self._java, *arguments], stdout=log, stderr=log, cwd=self.folder
+            )
         return self.process
 
     def _failure(self) -> NextfixError:

@@ -119,27 +119,35 @@ async def _why_not(connection: Connection) -> Exception:
     options = connection.client_options()
     cause = "it did not answer at first"
     for host, port, _ in collect_hosts(options.pop("bootstrap_servers")):
+        link = None
         try:
             link = await create_conn(host, port, request_timeout_ms=5000, **options)
-            try:
-                await link.send(MetadataRequest([]))
-            finally:
-                link.close()
-        except errors.SaslAuthenticationFailed:
-            user = connection.sasl_username
-            return NextfixError(f"Kafka at {host}:{port} refused the user {user} or its password")
-        except (errors.UnsupportedSaslMechanismError, errors.IllegalSaslStateError):
-            mechanism = connection.sasl_mechanism
-            return NextfixError(f"Kafka at {host}:{port} does not take SASL {mechanism}")
+            await link.send(MetadataRequest([]))
         except FAULTS as fault:
-            root = fault.__cause__ or fault
-            if isinstance(root, ssl.SSLError) and not isinstance(root, ssl.SSLEOFError):
-                reason = getattr(root, "verify_message", root.reason)
-                return NextfixError(f"TLS with Kafka at {host}:{port} failed: {reason}")
-            cause = describe(fault)
-            if isinstance(fault, errors.KafkaError | ConnectionResetError):
-                cause = "it hung up, as it does when the TLS or SASL options are not what it needs"
+            if refusal := _refusal(connection, fault, greeted=link is not None):
+                return NextfixError(f"Kafka at {host}:{port} {refusal}")
+            # A proxy in front of a broker that is still starting hangs up too.
+            hung_up = isinstance(fault, errors.KafkaError | ConnectionResetError)
+            cause = "it hung up; check the TLS options" if hung_up else describe(fault)
+        finally:
+            if link:
+                link.close()
     return Unreachable(f"cannot reach Kafka at {connection.bootstrap}: {cause}")
+
+
+def _refusal(connection: Connection, fault: BaseException, greeted: bool) -> str | None:
+    root = fault.__cause__ or fault
+    if isinstance(fault, errors.SaslAuthenticationFailed):
+        return f"refused the user {connection.sasl_username} or its password"
+    if isinstance(fault, errors.UnsupportedSaslMechanismError | errors.IllegalSaslStateError):
+        return f"does not take SASL {connection.sasl_mechanism}"
+    if isinstance(root, ssl.SSLCertVerificationError):
+        return f"has a TLS certificate that cannot be trusted: {root.verify_message}"
+    if isinstance(root, ssl.SSLError) and not isinstance(root, ssl.SSLEOFError):
+        return f"refused the TLS handshake: {root.reason}"
+    if greeted and isinstance(fault, errors.KafkaConnectionError) and not connection.sasl_mechanism:
+        return "wants a login: give --sasl-mechanism, --sasl-username and a password"
+    return None
 
 
 def run_once(work: Coroutine[Any, Any, T]) -> T:

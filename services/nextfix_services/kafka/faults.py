@@ -1,10 +1,13 @@
 """Which of Kafka's errors pass by themselves, and which the user has to put right."""
 
 import logging
+import time
 
 from aiokafka import errors
 
 from nextfix.errors import NextfixError
+
+log = logging.getLogger(__name__)
 
 # aiokafka logs every retry, and at debug level the SASL exchange too. We report causes ourselves.
 logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
@@ -31,6 +34,20 @@ _LASTING = {
 
 class Unreachable(ConnectionError):
     """No broker answers. A service waits for one; a command gives up."""
+
+
+class WaitLog:
+    """Says why Kafka is waited for: at once for a new cause, and then once a minute."""
+
+    def __init__(self, service: str) -> None:
+        self._service = service
+        self._cause, self._said_at = "", 0.0
+
+    def note(self, fault: BaseException) -> None:
+        cause, now = describe(fault), time.monotonic()
+        if cause != self._cause or now - self._said_at > 60:
+            self._cause, self._said_at = cause, now
+            log.warning("%s waits for Kafka: %s", self._service, cause)
 
 
 def check(error_code: int, *about: object) -> None:

@@ -17,7 +17,7 @@ from nextfix.errors import NextfixError
 from nextfix_services.kafka.cluster import Cluster
 from nextfix_services.kafka.connection import Connection
 from nextfix_services.kafka.producer import Producer, side_by_side
-from nextfix_services.kafka.reader import Reader
+from nextfix_services.kafka.reader import POLL_RECORDS, Reader
 from nextfix_services.kafka.service import Batch, Cursor, Outputs, Service, StatefulService
 from nextfix_services.kafka.snapshots import Checkpoint, Snapshots
 from nextfix_services.kafka.topics import Topics
@@ -110,6 +110,13 @@ class Lane:
         self._committed = offsets
         for callback in batch.after_commit:
             callback()
+
+    def wanted(self) -> dict[int, int]:
+        """Where to fetch from. A partition whose records pile up unused has to wait."""
+        room = POLL_RECORDS / len(self.cursors)
+        return {
+            p: cursor.position for p, cursor in self.cursors.items() if len(cursor.waiting) < room
+        }
 
     def take(self) -> Batch:
         """The records that the service is ready for."""

@@ -13,10 +13,10 @@ from nextfix.errors import NextfixError
 from nextfix_services import metrics
 from nextfix_services.kafka import layout
 from nextfix_services.kafka.cluster import Cluster, connect
-from nextfix_services.kafka.faults import FAULTS, describe, raise_if_lasting
+from nextfix_services.kafka.faults import FAULTS, WaitLog, describe, raise_if_lasting
 from nextfix_services.kafka.lane import Job, Lane
 from nextfix_services.kafka.membership import Membership
-from nextfix_services.kafka.reader import POLL_RECORDS, Reader
+from nextfix_services.kafka.reader import Reader
 from nextfix_services.kafka.service import Batch
 
 log = logging.getLogger(__name__)
@@ -69,6 +69,7 @@ class Runner:
 
     async def run(self) -> None:
         """Until `stop`. Waits out whatever may pass; raises NextfixError for what will not."""
+        waiting = WaitLog(self.name)
         while not self._stopping:
             self._turned_at = time.monotonic()
             try:
@@ -76,7 +77,7 @@ class Runner:
                     await self._session(cluster)
             except FAULTS as fault:
                 raise_if_lasting(fault)
-                self._log(logging.WARNING, None, f"waits for Kafka: {describe(fault)}")
+                waiting.note(fault)
                 await asyncio.sleep(RETRY_S)
 
     async def _session(self, cluster: Cluster) -> None:
@@ -108,7 +109,7 @@ class Runner:
     async def _fetch(self, reader: Reader) -> None:
         owners = {p: lane for lane in self._lanes.values() for p in lane.cursors}
         cursors = {p: lane.cursors[p] for p, lane in owners.items()}
-        wanted = {p: c.position for p, c in cursors.items() if len(c.waiting) < POLL_RECORDS}
+        wanted = {p: at for lane in self._lanes.values() for p, at in lane.wanted().items()}
         for partition, fetched in (await reader.poll(wanted, self._woken)).items():
             cursor = cursors[partition]
             cursor.waiting += fetched.records
@@ -212,7 +213,7 @@ class Runner:
     async def _compute(self, function: Callable[..., Any], *arguments: object) -> Any:
         return await asyncio.wrap_future(self._computer.submit(function, *arguments))
 
-    def _log(self, level: int, partition: int | None, event: str) -> None:
+    def _log(self, level: int, partition: int, event: str) -> None:
         log.log(
             level, "%s %s", self.name, event, extra={"service": self.name, "partition": partition}
         )
