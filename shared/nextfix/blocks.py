@@ -98,7 +98,7 @@ class Trips(Located):
 
     start_ms: Array
     first: Array  # (n, TRIP_FIXES, 3) points from the pick-up on
-    last: Array  # (n, TRIP_FIXES, 3) points from the newest fix back
+    last: Array  # (n, TRIP_FIXES, 3) points from the newest fix back, past the pick-up
     earlier: Array  # (n, EARLIER_TRIPS, 2, 3) pick-up and drop-off points, newest trip first
     travelled_m: Array  # float32
 

@@ -17,12 +17,20 @@ import numpy as np
 from nextfix.errors import NextfixError
 from nextfix.table import Array
 
-__all__ = ["Compiled", "Tensor", "choose_device", "keras", "set_weights", "weights_of"]
+__all__ = [
+    "BATCH_SIZES",
+    "Compiled",
+    "Tensor",
+    "choose_device",
+    "keras",
+    "set_weights",
+    "weights_of",
+]
 
 Tensor = Any
 
-# The largest on a CPU is as much as stays in its cache. Each size is compiled once, at start.
-BATCH_SIZES = {"cpu": (32, 512), "gpu": (256, 16_384)}
+# Each size is compiled once, at start. On a CPU, a call costs about as much as 80 rows.
+BATCH_SIZES = {"cpu": (64, 1024), "gpu": (256, 16_384)}
 
 
 def choose_device(wanted: str, threads: int = 0) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nextfix.blocks import Forecast, Windows
-from nextfix.models.backend import Compiled, set_weights
+from nextfix.models.backend import BATCH_SIZES, Compiled, set_weights
 from nextfix.models.cells import KeyIndex
 from nextfix.models.lstm.inputs import WIDTH, as_matrix, describe
 from nextfix.models.lstm.memory import recall
@@ -21,8 +21,15 @@ class Lstm:
         set_weights(network, arrays)
         example = np.empty((0, WIDTH), np.float32), np.empty((0, len(SITUATIONS)), np.int32)
         self._network = Compiled(lambda *batch: network(list(batch)), example, device)
+        self._piece = 2 * BATCH_SIZES[device][-1]
 
     def forecast(self, windows: Windows, clusters: Array) -> Forecast:
+        # In pieces whose inputs stay in the processor's cache.
+        starts = range(0, len(windows), self._piece)
+        pieces = (slice(start, start + self._piece) for start in starts)
+        return Forecast.concat([self._forecast(windows[rows], clusters[rows]) for rows in pieces])
+
+    def _forecast(self, windows: Windows, clusters: Array) -> Forecast:
         inputs = describe(windows, self._step_s, self._unit_m)
         keys, places = situations(windows, inputs, clusters, self._unit_m)
         rows = self._index.rows(keys)

@@ -57,9 +57,10 @@ def prepare_lessons(
             own = memory.empty_totals(len(keys))
             reader.add_visits(own, index, period)
             shown = _choose(period, len(period) * room // history.example_count, reader, random)
-            at = slice(filled, filled := filled + len(shown))
             others = memory.means(np.subtract(totals, own, out=own))
-            (inputs[at], rows[at]), targets[at] = reader.batch(others, index, shown)
+            for examples in shown.chunks():
+                at = slice(filled, filled := filled + len(examples))
+                (inputs[at], rows[at]), targets[at] = reader.batch(others, index, examples)
             advance(1)
 
     constants = {
