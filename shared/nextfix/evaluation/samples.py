@@ -9,7 +9,8 @@ import numpy as np
 
 from nextfix.blocks import Block, Fixes, Windows
 from nextfix.evaluation.offsets import offsets_m
-from nextfix.models.dead_reckoning import DeadReckoning, is_jitter, is_moving
+from nextfix.models.dead_reckoning import DeadReckoning
+from nextfix.motion import is_moving
 from nextfix.paths import leads_s
 from nextfix.scores import PositionScores
 from nextfix.table import Array
@@ -93,7 +94,7 @@ class TrackSample:
     def add(self, predicted: list[Block]) -> None:
         """The same block, as each model predicted it."""
         windows = predicted[0].windows
-        under_way = is_moving(windows) & ~is_jitter(windows) & (windows.grid_known >= PAST_POINTS)
+        under_way = is_moving(windows, predicted[0].step_s) & (windows.grid_known >= PAST_POINTS)
         lots = np.where(under_way, self._random.random(len(windows)), 1)
         highest = self._tracks[-1].lot if len(self._tracks) == self._size else 1
         drawn = [row for row in lots.argsort()[: self._size] if lots[row] < highest]
