@@ -1,0 +1,36 @@
+"""The floor: nextfix's runner, answering each ping with the same prediction, computed once."""
+
+import asyncio
+import gc
+from concurrent.futures import ThreadPoolExecutor
+
+from benchmarks.speed.peers.options import BOOTSTRAP, TOPICS
+from nextfix.models.folder import load_model, read_manifest
+from nextfix.pipeline import Pipeline
+from nextfix.records import position_records
+from nextfix.settings import DEAD_RECKONING
+from nextfix.sources.simulator import simulate
+from nextfix_services.kafka.connection import Connection
+from nextfix_services.kafka.lane import Job
+from nextfix_services.kafka.runner import Runner
+from nextfix_services.kafka.service import Batch, Service
+
+_PIPELINE = Pipeline(load_model(read_manifest(DEAD_RECKONING)))
+PREDICTION = position_records(_PIPELINE.process(simulate(1, 60)))[-1]
+
+
+class RecordsOnly(Service):
+    def process(self, batches: list[Batch]) -> None:
+        for batch in batches:
+            batch.send(TOPICS.positions, [(record.key, PREDICTION) for record in batch.records])
+
+
+async def main() -> None:
+    connection = Connection(BOOTSTRAP)
+    job = Job(RecordsOnly(), "records", TOPICS.pings, (TOPICS.positions,), connection, TOPICS)
+    await Runner(job, ThreadPoolExecutor(1)).run()
+
+
+gc.freeze()
+gc.set_threshold(200_000)
+asyncio.run(main())

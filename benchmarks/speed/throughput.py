@@ -1,0 +1,153 @@
+"""Pings per CPU-second on real Kafka: JSON in, JSON out, with transactions and scoring."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import click
+import msgspec
+import numpy as np
+
+from benchmarks.faults.deployment import Role
+from benchmarks.faults.process import NEXTFIX, wait_until
+from benchmarks.speed.bench import Bench, print_table
+from benchmarks.speed.trial import FUSED, SEPARATE, Trial
+from benchmarks.speed.workload import WARM_ROUNDS, check_answered
+from nextfix.settings import DEAD_RECKONING
+from nextfix_services.ingest import PINGS_PER_SNAPSHOT
+from nextfix_services.kafka.topics import DEFAULT_PARTITIONS
+from nextfix_services.plan import STAGES
+
+QUIX = Path(".tools/quix")
+"""Apart from the rest, as it pins another confluent-kafka."""
+TOPICS = (
+    *("pings", "positions", "destinations", "reports", "snapshots"),
+    *("resampled", "routed", "predicted"),
+)
+
+
+def peer(name: str) -> tuple[str, ...]:
+    return sys.executable, "-m", f"benchmarks.speed.peers.{name}"
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    roles: list[Role] = field(default_factory=lambda: FUSED)
+    program: Sequence[str] = NEXTFIX
+    partitions: int = DEFAULT_PARTITIONS
+    vehicles: int = 10_000
+    warm_rounds: int = WARM_ROUNDS
+    rounds: int = 2 * PINGS_PER_SNAPSHOT
+    destinations: bool = False
+    predicts: bool = True
+
+
+JOBS = (
+    Job("Fused"),
+    Job("Quix Streams", program=("env", f"PYTHONPATH={QUIX}", *peer("on_quix"))),
+    Job("Faust", program=peer("on_faust")),
+    Job("Only reading and writing the records", program=peer("records_only"), predicts=False),
+    Job("Separate services", roles=SEPARATE),
+    Job("Two workers", roles=[*FUSED, STAGES]),
+    Job("With destinations", destinations=True),
+    Job("1 partition", partitions=1),
+    Job("12 partitions", partitions=12),
+    Job("48 partitions", partitions=48),
+    Job("1,000,000 vehicles", vehicles=1_000_000, warm_rounds=1, rounds=2),
+)
+
+
+@dataclass(frozen=True)
+class Result:
+    cpu_us: float
+    pings_a_second: float
+    memory_mb: float
+    topic_bytes: list[float]
+    sample: list[bytes]
+
+
+def measure(bench: Bench, job: Job) -> Result:
+    workload = bench.workload_with_trips if job.destinations else bench.workload
+    vehicles = bench.scaled(job.vehicles)
+    fleet = workload.fleet(vehicles, job.warm_rounds + job.rounds)
+    warm, pings = fleet.split([job.warm_rounds * vehicles, job.rounds * vehicles])
+    with Trial(bench, workload, job.roles, job.program, job.partitions, job.destinations) as trial:
+        trial.work_off(warm)
+        cost = trial.work_off(pings)
+        cpu_s, memory_mb = cost.cpu_s / len(pings), trial.memory_mb()
+        stored = [trial.stored_bytes(getattr(trial.topics, name)) / len(fleet) for name in TOPICS]
+        assert stored[TOPICS.index("destinations")] > 1 or not job.destinations, "none was made"
+        if job.rounds < PINGS_PER_SNAPSHOT:  # too short to have held its share of snapshots
+            cpu_s += trial.cpu_s_to_stop() / (PINGS_PER_SNAPSHOT * vehicles)
+        sample = read_predictions(trial) if job.predicts else []
+    return Result(cpu_s * 1e6, len(pings) / cost.wall_s, memory_mb, stored, sample)
+
+
+def read_predictions(trial: Trial) -> list[bytes]:
+    """Check that all are there and are the trained model's, and keep a hundredth of the fleet's."""
+    count, fallbacks, sample, fallback = 0, 0, [], DEAD_RECKONING.encode()
+    with trial.subscriber() as subscriber:
+
+        def is_read() -> bool:
+            nonlocal count, fallbacks
+            for message in subscriber.consume(10_000, timeout=0.1):
+                count += 1
+                fallbacks += fallback in message.value()
+                if message.key().endswith(b"11"):
+                    sample.append(message.value())
+            return count >= trial.predictions_due
+
+        wait_until(is_read, "all predictions", every_s=0)
+    assert count == trial.predictions_due, f"{count} predictions, not {trial.predictions_due}"
+    check_answered(count - fallbacks, count)
+    return sorted(sample)
+
+
+def check_same(name: str, sample: list[bytes], expected: list[bytes]) -> None:
+    """To the last digit published, which a batch of another size may round the other way."""
+    assert expected, "the fleet is too small to sample"
+    for records in zip(sample, expected, strict=True):
+        ours, theirs = map(msgspec.json.decode, records)
+        paths = [
+            [(point.pop("lat") * 1e6, point.pop("lon") * 1e6, point.pop("radius_m")) for point in p]
+            for p in (ours["path"], theirs["path"])
+        ]
+        assert ours == theirs and np.allclose(*paths, 0, 1.01), f"{name} differs: {records}"
+
+
+def run(bench: Bench) -> None:
+    fused, *others = JOBS
+    jobs = [job for job in others if not bench.only or any(word in job.name for word in bench.only)]
+    if JOBS[1] in jobs and not QUIX.exists():
+        requirements = "benchmarks/speed/requirements.txt"
+        raise click.ClickException(f"first: pip install --target {QUIX} -r {requirements}")
+    results: dict[str, Result] = {}
+
+    def rows() -> Iterator[list[str]]:
+        for job in (fused, *jobs):
+            result = results[job.name] = measure(bench, job)
+            base = results[fused.name]
+            if job.predicts and not job.destinations and job.vehicles == fused.vehicles:
+                check_same(job.name, result.sample, base.sample)
+            yield [
+                job.name,
+                f"{1e6 / result.cpu_us:,.0f}",
+                f"{result.cpu_us:.1f}",
+                f"{result.cpu_us / base.cpu_us:.2f}",
+                f"{result.pings_a_second:,.0f}",
+                f"{result.memory_mb:,.0f}",
+            ]
+
+    header = ["Job", "Pings a CPU-second", "CPU µs a ping", "Cost against fused"]
+    print_table("Throughput", [*header, "Pings a second", "Memory, MB"], rows())
+    print_table(
+        "Bytes a ping, by topic",
+        ["Job", *TOPICS],
+        (
+            [job.name, *(f"{size:,.0f}" for size in results[job.name].topic_bytes)]
+            for job in (fused, *jobs)
+            if job is fused or job.roles is SEPARATE or job.destinations
+        ),
+    )
