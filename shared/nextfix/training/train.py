@@ -20,7 +20,7 @@ from nextfix.stages.route import Router, route
 from nextfix.stages.score import Scorer
 from nextfix.table import Arrays
 from nextfix.training.calibration import calibrate
-from nextfix.training.destinations.examples import Finished, finished_trips
+from nextfix.training.destinations.examples import Finished, trips_of
 from nextfix.training.destinations.interests import read_places
 from nextfix.training.history import History
 from nextfix.training.options import TrainOptions
@@ -49,7 +49,7 @@ def train_model(pings: Iterable[Pings], folder: Path, options: TrainOptions) -> 
     notes = []
     if history.pings_read > history.tally.received:
         notes.append(f"Learned from a sample of the {history.pings_read:,} pings.")
-    trips = finished_trips(history, options.seed) if options.destinations else None
+    trips = trips_of(history, options.seed) if options.destinations else None
     few_trips, few_tracks = _shortage_of_trips(trips), _shortage_of_tracks(history, trips)
     if few_tracks and few_trips:
         raise NextfixError(f"{few_tracks}. No destinations: {few_trips}. {history.tally.summary()}")

@@ -1,12 +1,14 @@
 """What the destination model learns from: ingest's own trips, each with how it ended."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 import polars as pl
 
-from nextfix.blocks import Arrivals, Trips
+from nextfix.blocks import Arrivals, Block, Trips
 from nextfix.stages.score_destinations import TRIP_DURATION_S
 from nextfix.table import Array
 from nextfix.training.history import PERIODS, History
@@ -45,21 +47,24 @@ class Finished(Trips):
         return int((~held_out).sum()), int(held_out.sum())
 
 
-def finished_trips(history: History, seed: int) -> Finished:
-    """The trips that were seen whole and lasted a likely time. Past a limit, their pick-ups and a
-    sample of their later moments."""
+def trips_of(history: History, seed: int) -> Finished:
+    blocks = chain(history.blocks(), [history.held_out])
+    return finished_trips(blocks, MAX_EXAMPLES / (PERIODS + 1), seed)
+
+
+def finished_trips(blocks: Iterable[Block], per_block: float = math.inf, seed: int = 0) -> Finished:
+    """The trips that were seen whole and lasted a likely time. Each block is a period. Of one with
+    more than `per_block` moments, all pick-ups are kept and a sample of the rest."""
     random = np.random.default_rng(seed)
     parts: list[Finished] = []
-    under_way = history.held_out.trips[:0]
-    for period, block in enumerate(chain(history.blocks(), [history.held_out])):
-        share = MAX_EXAMPLES / (PERIODS + 1) / max(len(block.trips), 1)
-        kept = (block.trips.time_ms == block.trips.start_ms) | (
-            random.random(len(block.trips)) < share
-        )
-        trips = Trips.concat([under_way, block.trips[kept]])
+    under_way: list[Trips] = []
+    for period, block in enumerate(blocks):
+        kept = random.random(len(block.trips)) * len(block.trips) < per_block
+        kept |= block.trips.time_ms == block.trips.start_ms
+        trips = Trips.concat([*under_way, block.trips[kept]])
         arrival = _arrival_rows(trips, block.arrivals)
         oldest_ms = trips.time_ms.max(initial=0) - LONGEST_TRIP_MS
-        under_way = trips[(arrival < 0) & (trips.start_ms >= oldest_ms)]
+        under_way = [trips[(arrival < 0) & (trips.start_ms >= oldest_ms)]]
 
         rows = np.flatnonzero(arrival >= 0)
         rows = rows[np.argsort(arrival[rows], kind="stable")]
@@ -68,7 +73,7 @@ def finished_trips(history: History, seed: int) -> Finished:
         usable = ends.seen_whole & (trips.time_ms[rows] < ends.time_ms)
         usable &= ends.time_ms - ends.start_ms >= TRIP_DURATION_S[0] * 1000
         columns = trips[rows[usable]].columns()
-        periods = np.full(usable.sum(), period, np.int8)
+        periods = np.full(usable.sum(), period, np.int32)
         parts.append(Finished(**columns, end=ends.points()[usable], period=periods))
     longest_ms = _longest_likely_ms(parts)
     for index, part in enumerate(parts):
