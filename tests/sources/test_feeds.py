@@ -147,6 +147,12 @@ def test_a_feature_collection_gives_a_row_for_each_feature(extra):
     assert pings.source_offset.tolist() == [0, 1, 1, 1, 1]
 
 
+def test_an_unparsed_record_has_no_id_whatever_its_neighbours_hold():
+    decoder, broken = Decoder(FeedOptions("geojson")), Record(b"{", b"key")
+    for neighbours in ([], records([samples.geojson(FIX)])):
+        assert decoder.decode([broken, *neighbours]).vehicle[0] == ""
+
+
 def test_a_gtfs_vehicle_with_no_timestamp_takes_the_messages():
     message = samples.gtfs([FIX, Fix("bus-2", time_ms=0)], sent_s=1_772_352_030)
     message.entity.add(id="alert").alert.SetInParent()
@@ -217,6 +223,14 @@ def test_written_records_decode_to_the_same_pings():
     pings = simulate(5, 30, interval_s=2.5)
     pings.occupied[0], pings.speed[1] = -1, 12.5
     assert rows(decode(*ping_records(pings))) == rows(pings)
+
+
+def test_a_large_block_is_read_as_small_ones_are():
+    values = [native(vehicle=id) for id in (None, "", " a", "b\0", "c\xa0d", 7)] + [
+        native(time=None)
+    ]
+    values = records(values)
+    assert rows(Decoder().decode(values * 8000)) == rows(Decoder().decode(values)) * 8000
 
 
 def test_a_row_that_was_not_read_is_written_with_no_position():

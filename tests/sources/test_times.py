@@ -14,6 +14,7 @@ from nextfix.sources.times import TimeParser
 
 EVENING_MS = 1_772_395_202_000  # 2026-03-01T20:00:02Z
 DAY_MS = 86_400_000
+MANY = 40  # enough times for a column to go the quick way
 
 
 def parse(*values, is_file=True, received_ms=NOT_RECEIVED, **options):
@@ -68,6 +69,7 @@ def parse(*values, is_file=True, received_ms=NOT_RECEIVED, **options):
 )
 def test_every_spelling_gives_the_same_instant(time):
     assert parse(time) == parse(time, is_file=False) == [EVENING_MS]
+    assert parse(*[time] * MANY) == [EVENING_MS] * MANY
 
 
 @pytest.mark.parametrize(
@@ -92,7 +94,11 @@ def test_every_spelling_gives_the_same_instant(time):
     ],
 )
 def test_what_is_no_instant_is_not_guessed_at(time):
-    assert parse(time) == [None]
+    assert parse(time) == parse(*[time] * MANY)[:1] == [None]
+
+
+def test_a_missing_time_is_unread():
+    assert parse(None, "2026-03-01T20:00:02Z") == [None, EVENING_MS]
 
 
 def test_noon_and_midnight_on_a_twelve_hour_clock():
@@ -160,7 +166,7 @@ def test_a_bad_option_is_refused_before_any_record(options):
 def test_the_quick_way_and_the_long_way_agree_with_python(wall, quarter_hours, pattern):
     time = wall.replace(tzinfo=timezone(timedelta(minutes=15 * quarter_hours)))
     expected = (time - datetime.fromtimestamp(0, UTC)) // timedelta(milliseconds=1)
-    assert parse(time.isoformat(), time.strftime(pattern)) == [expected] * 2
+    assert parse(*[time.isoformat()] * MANY, time.strftime(pattern)) == [expected] * (MANY + 1)
     assert read_written(time.isoformat()).day_first_ms == expected
 
 
@@ -175,4 +181,4 @@ NEAR_ISO = st.from_regex(
 @given(st.lists(st.lists(PIECES, max_size=20).map("".join) | NEAR_ISO | st.text(), min_size=1))
 def test_any_text_is_read_as_it_would_be_alone(times):
     options = {"is_file": False, "timezone": "Europe/Paris"}
-    assert parse(*times, **options) == [parse(time, **options)[0] for time in times]
+    assert parse(*times * MANY, **options) == [parse(t, **options)[0] for t in times] * MANY

@@ -53,15 +53,16 @@ class DocumentReader:
             values = [Reason.TOO_LARGE if v and len(v) > max_bytes else v for v in values]
         items = self._parse(values)
         origin = np.arange(len(items))
-        kinds = set(map(type, items))
-        if list in kinds or (self._collection and self._has_collection(items, kinds)):
-            items, origin = self._spread(items, values)
-            kinds = set(map(type, items))
+        if self._collection:
+            items = self._opened(items)
+        odd = self._odd_rows(items)
+        if lists := [row for row in odd if isinstance(items[row], list)]:
+            items, origin = self._spread(items, lists, values)
+            odd = self._odd_rows(items)
         fault = np.zeros(len(items), np.uint8)
-        if kinds != {self._struct}:
-            for row in [row for row, item in enumerate(items) if type(item) is not self._struct]:
-                fault[row] = items[row] if isinstance(items[row], Reason) else Reason.MALFORMED
-                items[row] = self._blank
+        for row in odd:
+            fault[row] = items[row] if isinstance(items[row], Reason) else Reason.MALFORMED
+            items[row] = self._blank
         return Documents(items, fault, origin)
 
     def column(self, items: list[Any], path: str) -> list[Any]:
@@ -108,27 +109,30 @@ class DocumentReader:
             return Reason.EMPTY if document is None else Reason.MALFORMED
         return _fill(self._blank, self._tree, document)
 
-    def _has_collection(self, items: list[Any], kinds: set[type]) -> bool:
-        if kinds != {self._struct}:
-            items = [item for item in items if type(item) is self._struct]
-        return list(map(attrgetter("members"), items)).count(None) < len(items)
+    def _odd_rows(self, items: list[Any]) -> list[int]:
+        if set(map(type, items)) == {self._struct}:
+            return []
+        return [row for row, item in enumerate(items) if type(item) is not self._struct]
 
-    def _spread(self, items: list[Any], values: Sequence[Any]) -> tuple[list[Any], Array]:
-        rows: list[Any] = []
-        counts = []
-        for item, value in zip(items, values, strict=True):
-            members = item if isinstance(item, list) else getattr(item, "members", None)
-            if members is None:
-                members = [item]
-            elif not members:
-                members = [Reason.EMPTY]
-            elif len(members) * MIN_PING_BYTES > len(value):
+    def _opened(self, items: list[Any]) -> list[Any]:
+        """Each collection becomes the list of its members."""
+        return [item if getattr(item, "members", None) is None else item.members for item in items]
+
+    def _spread(
+        self, items: list[Any], lists: list[int], values: Sequence[Any]
+    ) -> tuple[list[Any], Array]:
+        """Put each list's members in its place."""
+        spread: list[Any] = []
+        counts, done = np.ones(len(items), np.int64), 0
+        for row in lists:
+            members = items[row] or [Reason.EMPTY]
+            if len(items[row]) * MIN_PING_BYTES > len(values[row]):
                 members = [Reason.MALFORMED]
             elif isinstance(members[0], msgspec.Raw):
                 members = self._parse(members)
-            rows += members
-            counts.append(len(members))
-        return rows, np.repeat(np.arange(len(items)), counts)
+            spread += items[done:row] + members
+            counts[row], done = len(members), row + 1
+        return spread + items[done:], np.repeat(np.arange(len(items)), counts)
 
 
 def parse_leniently(value: Any, is_msgpack: bool) -> Any:

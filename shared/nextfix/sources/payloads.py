@@ -64,7 +64,10 @@ class DocumentPayload:
             if path not in _OUTSIDE:
                 return self.reader.column(found.items, path)
             outside = beside[path]() if path in beside else [None] * len(values)
-            return outside if count == len(values) else [outside[i] for i in found.origin.tolist()]
+            if parsed == count == len(values):
+                return outside
+            rows = zip(found.origin.tolist(), found.fault.tolist(), strict=True)
+            return [None if fault else outside[origin] for origin, fault in rows]
 
         fields: dict[str, pl.Series] = {}
         found_at: dict[str, str] = {}
@@ -79,7 +82,7 @@ class DocumentPayload:
                 merged = more
                 found_at.setdefault(field, path)
                 fields[field] = scalar_column(merged, field)
-                if path not in _OUTSIDE and count - fields[field].null_count() >= parsed:
+                if count - fields[field].null_count() >= parsed:
                     break
 
         if self._fix_if:

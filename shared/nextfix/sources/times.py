@@ -33,6 +33,7 @@ _ISO = (
     r"(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)"
     r"|(?:0[13578]|1[02])-31)[T ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:\.[0-9]{1,9})?)?"
 )
+_FEW_TIMES = 30  # are read sooner one by one than by a call to polars
 _ISO_FORMS = (
     (_ISO + r"(?:Z|[-+](?:0[0-9]|1[0-4])(?::?[0-5][0-9])?)$", pa.timestamp("ns", "UTC")),
     (_ISO + "$", pa.timestamp("ns")),
@@ -99,14 +100,16 @@ class TimeParser:
     def _from_text(self, text: pl.Series) -> Readings:
         ms, is_local = np.full(len(text), nan), np.zeros(len(text), bool)
         rows = np.arange(len(text))
+        if text.null_count():
+            text, rows = text.drop_nulls(), rows[text.is_not_null().to_numpy()]
         for pattern, kind in _ISO_FORMS:
-            if not len(text):
-                return ms, is_local
+            if len(text) < _FEW_TIMES:
+                break
             fits = text.str.contains(pattern)
-            done, left = rows[_true_rows(fits)], _true_rows(~fits)
+            done = rows[fits.to_numpy()]
             stamps = text.filter(fits).to_arrow().cast(kind).cast(pa.int64()).to_numpy()
             ms[done], is_local[done] = stamps // 1_000_000, kind.tz is None
-            text, rows = text.filter(~fits), rows[left]
+            text, rows = text.filter(~fits), rows[~fits.to_numpy()]
         if len(text):
             numbers = text.cast(pl.Float64, strict=False).to_numpy()
             ms[rows], is_local[rows] = self._from_numbers(numbers)
@@ -156,11 +159,6 @@ def _spelled_number(text: str) -> float:
         return float(text.replace(",", "."))
     except ValueError:
         return nan
-
-
-def _true_rows(mask: pl.Series) -> Array:
-    """Null is not true."""
-    return np.flatnonzero(mask.cast(pl.Int8).to_numpy() == 1)
 
 
 def _strptime(text: pl.Series, pattern: str) -> Readings:

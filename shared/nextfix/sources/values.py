@@ -3,6 +3,7 @@
 A column is converted whole. Only the values that this leaves unread are looked at one by one.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import nan
@@ -25,7 +26,7 @@ NOT_TEXT = "\ufffd"
 _OCCUPIED = dict.fromkeys(("true", "t", "yes", "y", "occupied", "hired", "busy"), 1.0)
 _OCCUPIED |= dict.fromkeys(("false", "f", "no", "n", "vacant", "free", "empty"), 0.0)
 _ABSENT = ("", "null", "none", "na", "n/a", "#n/a", "\\n", "-")
-_NOT_AN_ID = rf"[\x00-\x1f\x7f-\x9f{NOT_TEXT}]"
+_NOT_AN_ID = re.compile(rf"[\x00-\x1f\x7f-\x9f{NOT_TEXT}]")
 _SHARE_IDS_FROM_ROWS = 50_000
 _HEMISPHERES = {"lat": ("n", "s"), "lon": ("e", "w")}
 
@@ -108,10 +109,10 @@ def _vehicles(column: pl.Series | None, count: int) -> tuple[Array, Array]:
     if column.dtype.is_float() or column.dtype == pl.Boolean:
         column = scalar_column(column.to_list(), "vehicle")
     column = column.cast(pl.String)
-    if column.null_count():
-        column = column.fill_null("")
     if count < _SHARE_IDS_FROM_ROWS:
-        return _checked_ids(column.to_numpy())
+        ids = column.to_numpy()
+        return _checked_ids(np.where(ids.astype(bool), ids, "") if column.null_count() else ids)
+    column = column.fill_null("")
     distinct = column.unique()  # one Python string for each vehicle, not for each row
     ids, bad = _checked_ids(distinct.to_numpy())
     codes = column.cast(pl.Enum(distinct)).to_physical().to_numpy()
@@ -126,11 +127,16 @@ def _checked_ids(ids: Array) -> tuple[Array, Array]:
         bad = np.fromiter(map(len, names), np.int64, len(ids)) > MAX_VEHICLE_CHARACTERS
         ids[bad] = ""
         names = ids.tolist()
-    if not (joined := "".join(names)).isprintable() or " " in joined or NOT_TEXT in joined:
-        tidy = pl.first().str.strip_chars().str.replace_all("\xa0", " ", literal=True)
-        checked = pl.DataFrame({"id": names}).select(tidy, bad=tidy.str.contains(_NOT_AN_ID))
-        ids, bad = checked["id"].to_numpy(), bad | checked["bad"].to_numpy()
-        ids[bad] = ""
+    joined = "".join(names)
+    is_plain = joined.isprintable() and NOT_TEXT not in joined
+    if " " in joined or not is_plain:
+        ids[:] = names = list(map(str.strip, names))
+    if not is_plain:
+        for row in [
+            r for r, name in enumerate(names) if NOT_TEXT in name or not name.isprintable()
+        ]:
+            bad[row] = _NOT_AN_ID.search(names[row]) is not None
+            ids[row] = "" if bad[row] else names[row].replace("\xa0", " ")
     return ids, bad
 
 
@@ -144,7 +150,9 @@ def _is_absent(text: str | None) -> bool:
 
 def _spelled_float(text: str | None, hemispheres: tuple[str, str] = ("", "")) -> float | None:
     """Such as 39,9042 or 122.4° W."""
-    text = (text or "").replace(",", ".").strip().lower()
+    if text is None:
+        return None
+    text = text.replace(",", ".").strip().lower()
     if not text.isascii():
         text = normalize("NFKC", text).replace("\u2212", "-")
     positive, negative = hemispheres
