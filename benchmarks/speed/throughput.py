@@ -19,8 +19,8 @@ from nextfix_services.ingest import PINGS_PER_SNAPSHOT
 from nextfix_services.kafka.topics import DEFAULT_PARTITIONS
 from nextfix_services.plan import STAGES
 
-QUIX = Path(".tools/quix")
-"""Apart from the rest, as it pins another confluent-kafka."""
+PEER_PACKAGES = Path(".tools/peers")
+"""Apart from the rest, as Quix Streams pins another confluent-kafka."""
 TOPICS = (
     *("pings", "positions", "destinations", "reports", "snapshots"),
     *("resampled", "routed", "predicted"),
@@ -28,7 +28,8 @@ TOPICS = (
 
 
 def peer(name: str) -> tuple[str, ...]:
-    return sys.executable, "-m", f"benchmarks.speed.peers.{name}"
+    module = f"benchmarks.speed.peers.{name}"
+    return "env", f"PYTHONPATH={PEER_PACKAGES}", sys.executable, "-m", module
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Job:
 
 JOBS = (
     Job("Fused"),
-    Job("Quix Streams", program=("env", f"PYTHONPATH={QUIX}", *peer("on_quix"))),
+    Job("Quix Streams", program=peer("on_quix")),
     Job("Faust", program=peer("on_faust")),
     Job("Only reading and writing the records", program=peer("records_only"), predicts=False),
     Job("Separate services", roles=SEPARATE),
@@ -120,9 +121,9 @@ def check_same(name: str, sample: list[bytes], expected: list[bytes]) -> None:
 def run(bench: Bench) -> None:
     fused, *others = JOBS
     jobs = [job for job in others if not bench.only or any(word in job.name for word in bench.only)]
-    if JOBS[1] in jobs and not QUIX.exists():
+    if not PEER_PACKAGES.exists() and any(job.program != NEXTFIX for job in jobs):
         requirements = "benchmarks/speed/requirements.txt"
-        raise click.ClickException(f"first: pip install --target {QUIX} -r {requirements}")
+        raise click.ClickException(f"first: pip install --target {PEER_PACKAGES} -r {requirements}")
     results: dict[str, Result] = {}
 
     def rows() -> Iterator[list[str]]:

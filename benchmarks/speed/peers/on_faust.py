@@ -1,9 +1,11 @@
 """The job on Faust, with the tracks in a table: in memory, its fastest store, and a changelog."""
 
+import asyncio
 from collections import defaultdict
 from tempfile import TemporaryDirectory
 
 import faust
+import uvloop
 
 from benchmarks.speed.peers.job import Job
 from benchmarks.speed.peers.options import BOOTSTRAP, TOPICS
@@ -11,6 +13,7 @@ from nextfix_services.kafka.producer import BATCH_BYTES
 from nextfix_services.kafka.reader import POLL_RECORDS
 from nextfix_services.kafka.topics import DEFAULT_PARTITIONS
 
+asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
 data_folder = TemporaryDirectory()
 app = faust.App(
     TOPICS.named("faust"),
