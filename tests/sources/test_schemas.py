@@ -1,16 +1,14 @@
 import json
-from dataclasses import replace
 
 import msgpack
-import numpy as np
 import pytest
 from jsonschema import Draft202012Validator
 
-from nextfix.blocks import Destinations
+from nextfix.models.folder import load_model, read_manifest
+from nextfix.pipeline import Pipeline
 from nextfix.reasons import Reason
 from nextfix.records import destination_records, position_records, reject_records
 from nextfix.schemas import schema
-from nextfix.settings import CANDIDATES
 from nextfix.sources.feeds import ping_records
 from nextfix.sources.simulator import simulate
 from tests.sources.driving import new_pipeline
@@ -36,9 +34,12 @@ def check(name, records, encoding="json"):
         assert not validator.is_valid({**record, "vehicle": []})
 
 
+FLEET = simulate(4, 400, interval_s=10.5)
+
+
 @pytest.fixture(scope="module")
-def block():
-    return new_pipeline().process(simulate(4, 400, interval_s=20.5))
+def block(trained_model):
+    return Pipeline(load_model(read_manifest(trained_model))).process(FLEET)
 
 
 def test_replayed_pings():
@@ -48,19 +49,12 @@ def test_replayed_pings():
 @pytest.mark.parametrize("encoding", DECODERS)
 def test_positions(block, encoding):
     check("position", position_records(block, encoding), encoding)
-    clustered = replace(block, clusters=np.arange(len(block.windows), dtype=np.int32))
-    check("position", position_records(clustered, encoding)[:3], encoding)
+    check("position", position_records(new_pipeline().process(FLEET[:8]), encoding), encoding)
 
 
 @pytest.mark.parametrize("encoding", DECODERS)
 def test_destinations(block, encoding):
-    """Dead reckoning has no destinations, so real trips are given answers here."""
-    trips = block.trips
-    candidates = np.zeros((len(trips), CANDIDATES, 3))
-    candidates[:, :2] = [[41.9, -87.7, 0.75], [41.8, -87.6, 0.25]]
-    arrivals = trips.time_ms[:, None] + [60_000, 90_500, 200_000]
-    answered = replace(block, destinations=Destinations(trips.lat, trips.lon, arrivals, candidates))
-    check("destination", destination_records(answered, encoding), encoding)
+    check("destination", destination_records(block, encoding), encoding)
 
 
 @pytest.mark.parametrize("encoding", DECODERS)
