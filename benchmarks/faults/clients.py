@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from itertools import islice
 from operator import length_hint
@@ -46,6 +47,7 @@ class Clients:
         def send(count: int) -> None:
             for key, value in islice(unsent, count):
                 producer.produce(topic, value, key)
+            producer.poll(0)  # or delivered records would fill its queue
 
         def pace() -> None:
             started, sent = time.monotonic(), 0
@@ -54,13 +56,13 @@ class Clients:
                 send(due - sent)
                 sent = due
 
-        pacer = threading.Thread(target=pace)
-        pacer.start()
-        try:
-            yield
-        finally:
-            ended.set()
-            pacer.join()
+        with ThreadPoolExecutor(1) as pool:
+            pacing = pool.submit(pace)
+            try:
+                yield
+            finally:
+                ended.set()
+        pacing.result()
         while length_hint(unsent) or len(producer):
             producer.flush()
             send(50_000)

@@ -23,7 +23,7 @@ async def preflight(plan: Plan) -> dict[int, int]:
                 await _check_drained(cluster, plan)
                 if plan.start_ms == EARLIEST or "ingest" not in plan.services:
                     return {}
-                partitions = await cluster.leaders(plan.topics.pings)
+                partitions = range(await layout.width_of(cluster, plan.topics.pings))
                 return await cluster.offsets(plan.topics.pings, partitions, plan.start_ms)
         except FAULTS as fault:
             raise_if_lasting(fault)

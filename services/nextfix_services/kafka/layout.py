@@ -25,7 +25,7 @@ _CLUSTER_DEFAULT = -1
 
 async def prepare(cluster: Cluster, topics: Topics, source: str, outputs: Iterable[str]) -> None:
     """Create the outputs that are missing, and check the rest."""
-    width = len(await cluster.leaders(source))
+    width = await width_of(cluster, source)
     for topic in outputs:
         await create(cluster, topics, topic, width)
         await _check_settings(cluster, topics, topic)
@@ -34,7 +34,7 @@ async def prepare(cluster: Cluster, topics: Topics, source: str, outputs: Iterab
 
 async def widen(cluster: Cluster, source: str, outputs: Iterable[str]) -> None:
     """Give each output at least as many partitions as the source."""
-    width = len(await cluster.leaders(source))
+    width = await width_of(cluster, source)
     for topic in await lack(cluster, outputs, width - 1):
         request = CreatePartitionsRequest([(topic, (width, None))], REQUEST_TIMEOUT_S * 1000, False)
         _, code, _ = (await cluster.ask_any(request)).topic_errors[0]
@@ -43,7 +43,7 @@ async def widen(cluster: Cluster, source: str, outputs: Iterable[str]) -> None:
                 f"{topic} needs {width} partitions like {source}, and Kafka refuses to add them: "
                 f"{errors.for_code(code).__name__}. {SEE_TOPICS}"
             )
-        await _await_partitions(cluster, topic, width)
+        await width_of(cluster, topic, at_least=width)
 
 
 async def lack(cluster: Cluster, topics: Iterable[str], partition: int) -> list[str]:
@@ -67,14 +67,15 @@ async def create(cluster: Cluster, topics: Topics, topic: str, partitions: int) 
     elif code != errors.TopicAlreadyExistsError.errno:
         cause = (message or errors.for_code(code).__name__).rstrip(".")
         raise NextfixError(f"topic {topic} is missing and cannot be created: {cause}. {SEE_TOPICS}")
-    await _await_partitions(cluster, topic, 1)
+    await width_of(cluster, topic)
 
 
-async def _await_partitions(cluster: Cluster, topic: str, count: int) -> None:
-    """Brokers hear of a change a moment after the controller has made it."""
+async def width_of(cluster: Cluster, topic: str, at_least: int = 1) -> int:
+    """A topic's number of partitions. Each broker hears of a change in its own time."""
     async with asyncio.timeout(REQUEST_TIMEOUT_S):
-        while len(await cluster.leaders(topic)) < count:
+        while (width := len(await cluster.leaders(topic))) < at_least:
             await asyncio.sleep(RETRY_PAUSE_S / 10)
+    return width
 
 
 async def _check_settings(cluster: Cluster, topics: Topics, topic: str) -> None:

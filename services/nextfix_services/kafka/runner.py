@@ -186,7 +186,7 @@ class Runner:
         job = self.job
         inputs = [lane.partition]
         if job.service.whole_topic:
-            inputs = list(await cluster.leaders(job.source))
+            inputs = list(range(await layout.width_of(cluster, job.source)))
         # Partitions that were added to the input need their like in the outputs.
         while True:
             try:
