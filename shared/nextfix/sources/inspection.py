@@ -99,8 +99,8 @@ def _facts(survey: Survey, place: Callable[[int], str]) -> Iterator[str]:
 def _hints(
     survey: Survey, options: FeedOptions, times: TimeParser, speed_unit: str, hints: list[str]
 ) -> list[str]:
-    if interval := survey.quantiles("interval_s", 0.5):
-        step_s, apart_s = survey.step_s, interval[0]
+    if apart_s := survey.interval_s:
+        step_s = survey.step_s
         hints.append(
             f"--step {step_s} suits pings {apart_s:g} s apart, "
             f"and predicts {step_s * PATH_POINTS} s ahead."

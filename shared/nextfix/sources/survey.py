@@ -15,9 +15,19 @@ ROUND_STEPS_S = np.array([1, 2, 5, 10, 15, 20, 30, 60, 120, 180, 300, 600, 900, 
 _SAMPLE_ROWS = 200_000
 
 
-def round_step(interval_s: float) -> int:
-    """The round step nearest to a fleet's reporting interval."""
-    return int(ROUND_STEPS_S[np.abs(np.log(ROUND_STEPS_S / interval_s)).argmin()])
+def reporting_interval_s(hops: pl.DataFrame) -> float | None:
+    """From each hop's `vehicle` and `interval_s`: the median vehicle's median, so that a few
+    vehicles that report very often do not speak for the fleet."""
+    real = hops.filter(pl.col("interval_s").fill_nan(0) > 0)
+    medians = real.group_by("vehicle").agg(pl.col("interval_s").median())["interval_s"]
+    return float(np.median(medians.to_numpy())) if len(medians) else None
+
+
+def round_step(interval_s: float | None) -> int:
+    """The longest round step at which nearly every ping still opens a slot of its own."""
+    if interval_s is None:
+        return DEFAULT_STEP_S
+    return int(ROUND_STEPS_S.max(where=1.12 * interval_s >= ROUND_STEPS_S, initial=1))
 
 
 class Survey:
@@ -35,7 +45,8 @@ class Survey:
 
     def add(self, pings: Pings) -> None:
         if self._resampler is None:  # the step decides how long a silence restarts a track
-            step_s = _step_for(_hops(_frame(pings[pings.reason == Reason.ACCEPTED])))
+            hops = _hops(_frame(pings[pings.reason == Reason.ACCEPTED]))
+            step_s = round_step(reporting_interval_s(hops))
             self._resampler = Resampler(TrackSettings(step_s), max_vehicles=None)
         block = self._resampler.process(pings)
         self.tally.add(block)
@@ -51,8 +62,12 @@ class Survey:
         return len(self._newest)
 
     @property
+    def interval_s(self) -> float | None:
+        return reporting_interval_s(self._sample)
+
+    @property
     def step_s(self) -> int:
-        return _step_for(self._sample)
+        return round_step(self.interval_s)
 
     @property
     def has_occupancy(self) -> bool:
@@ -92,7 +107,7 @@ def _hops(fixes: pl.DataFrame) -> pl.DataFrame:
         measured = distance_m(last_lat, last_lon, lat, lon) / interval_s
         # Only over a short hop at speed does the straight line tell how fast a vehicle went.
         speed_ratio = np.where((measured > 5) & (interval_s <= 30), speed / measured, np.nan)
-    return fixes.select("lat", "lon", "occupied").with_columns(
+    return fixes.select("vehicle", "lat", "lon", "occupied").with_columns(
         interval_s=interval_s,
         speed_ratio=speed_ratio,
         delay_s=np.where(received_ms == NOT_RECEIVED, np.nan, (received_ms - now_ms) / 1000),
@@ -101,8 +116,3 @@ def _hops(fixes: pl.DataFrame) -> pl.DataFrame:
 
 def _arrays(frame: pl.DataFrame, names: str) -> list[Array]:
     return [frame[name].to_numpy() for name in names.split()]
-
-
-def _step_for(hops: pl.DataFrame) -> int:
-    intervals = hops["interval_s"].drop_nans().to_numpy()
-    return round_step(float(np.median(intervals))) if len(intervals) else DEFAULT_STEP_S

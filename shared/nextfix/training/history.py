@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+import polars as pl
 
 from nextfix.blocks import Block, Pings
 from nextfix.errors import NextfixError
 from nextfix.settings import DEFAULT_STEP_S, TrackSettings
-from nextfix.sources.survey import round_step
+from nextfix.sources.survey import reporting_interval_s, round_step
 from nextfix.sources.tally import Tally
 from nextfix.stages.resample import Resampler
 from nextfix.training.examples import PathExamples, path_examples
@@ -32,7 +33,8 @@ class History:
             raise NextfixError("there are no pings to train on")
         self.pings_read = sample.read
         *self._periods, later = _split(sample.blocks)
-        self.interval_s = _reporting_interval_s([*self._periods, later])
+        interval_s = reporting_interval_s(pl.concat(map(_hops, [*self._periods, later])))
+        self.interval_s = interval_s or DEFAULT_STEP_S
         self.settings = TrackSettings(options.step_s or round_step(self.interval_s), options.stop_s)
 
         self.tally = Tally()
@@ -87,7 +89,7 @@ def _by_vehicle(pings: Pings) -> Pings:
     return pings[np.argsort(vehicle_hashes(pings.vehicle), kind="stable")]
 
 
-def _reporting_interval_s(periods: list[Pings]) -> float:
-    gaps_ms = np.concatenate([np.diff(p.time_ms)[p.vehicle[1:] == p.vehicle[:-1]] for p in periods])
-    gaps_ms = gaps_ms[gaps_ms > 0]
-    return float(np.median(gaps_ms)) / 1000 if len(gaps_ms) else DEFAULT_STEP_S
+def _hops(period: Pings) -> pl.DataFrame:
+    hashes = vehicle_hashes(period.vehicle)
+    hops = pl.DataFrame({"vehicle": hashes[1:], "interval_s": np.diff(period.time_ms) / 1000})
+    return hops.filter(hashes[1:] == hashes[:-1])

@@ -10,7 +10,7 @@ import polars as pl
 from nextfix.blocks import Pings
 from nextfix.table import Array
 
-MAX_PINGS = 8_000_000
+MAX_PINGS = 7_000_000
 _DAY_MS = 86_400_000
 
 

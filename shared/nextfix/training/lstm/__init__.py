@@ -28,7 +28,7 @@ class Effort:
     """Over a small fleet's examples, before which `showings` would only teach them by heart."""
 
 
-FULL = Effort(examples=2_000_000, showings=10_000_000, passes=8)
+FULL = Effort(examples=1_800_000, showings=10_000_000, passes=8)
 QUICK = Effort(examples=200_000, showings=300_000, passes=4)
 _BATCH = 512
 _MIN_STEPS = 400

@@ -61,6 +61,7 @@ def prepare_lessons(
             for examples in shown.chunks():
                 at = slice(filled, filled := filled + len(examples))
                 (inputs[at], rows[at]), targets[at] = reader.batch(others, index, examples)
+            del period, shown, own, others  # before the next are made, which is the peak of memory
             advance(1)
 
     constants = {
