@@ -121,6 +121,8 @@ def accuracy() -> list[Any]:
 def pipeline() -> list[Any]:
     accepted = fleet_rate("nextfix_pings_accepted_total")
     rejected = fleet_rate("nextfix_pings_rejected_total")
+    by_reason = fleet_rate("nextfix_pings_rejected_total", by="reason")
+    in_all = f'label_replace({rejected}, "reason", "all", "", "")'
     latency, inference = "nextfix_latency_seconds", "nextfix_inference_seconds"
     worker = "and on (instance) nextfix_service_up"  # other programs have these metrics too
     return [
@@ -162,14 +164,7 @@ def pipeline() -> list[Any]:
             "s",
             {f"p{percent}": quantile(percent / 100, latency) for percent in (50, 90, 99)},
         ),
-        graph(
-            "Rejects a second",
-            "short",
-            {
-                "all": rejected,
-                "{{reason}}": fleet_rate("nextfix_pings_rejected_total", by="reason") + " > 0",
-            },
-        ),
+        graph("Rejects a second", "short", {"{{reason}}": f"{by_reason} > 0 or {in_all}"}),
         graph(
             "Fallbacks to dead reckoning, a second",
             "short",
