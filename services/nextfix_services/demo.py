@@ -32,6 +32,7 @@ from nextfix_services.replay import replay
 from nextfix_services.tail import tail
 
 SIMULATED_VEHICLES = 200
+SIMULATED_PAST_S = 2 * 3600
 MAX_PINGS = 1_500_000
 TRAINING_SHARE = 0.7
 MAX_PINGS_PER_SECOND = 3000
@@ -46,11 +47,9 @@ class Fleet:
 
 def simulated_fleet(duration_s: float) -> Fleet:
     """A short demo plays twenty minutes of driving, so that trips come to an end."""
-    past = simulate(SIMULATED_VEHICLES, 2 * 3600)
-    later_ms = int(past.time_ms[-1]) + 1000
-    return Fleet(
-        past, simulate(SIMULATED_VEHICLES, max(duration_s, 1200), seed=1, start_ms=later_ms)
-    )
+    pings = simulate(SIMULATED_VEHICLES, SIMULATED_PAST_S + max(duration_s, 1200))
+    is_past = pings.time_ms < pings.time_ms[0] + SIMULATED_PAST_S * 1000
+    return Fleet(pings[is_past], pings[~is_past])
 
 
 def recorded_fleet(blocks: Iterable[Pings], duration_s: float) -> Fleet:

@@ -31,6 +31,14 @@ def is_settled(windows: Windows, step_s: int) -> Array:
     return settled
 
 
+def shows_no_sign_of_leaving(windows: Windows, step_s: int) -> Array:
+    """Whether the vehicle may have been only jittering, for a while or since its track began."""
+    is_young = windows.grid_known < SETTLED_STEPS
+    stood = windows.still_s >= np.where(is_young, windows.recent[:, -1, 2], SETTLED_STEPS * step_s)
+    suspect: Array = stood & may_be_jitter(windows)
+    return suspect
+
+
 def may_be_jitter(windows: Windows) -> Array:
     """A quicker suspicion than `is_settled`, for a model that would magnify jitter twelve times."""
     east, north, age_s = windows.recent[:, -1].T

@@ -34,8 +34,9 @@ def moving_errors(model, pings):
     return [row for row in totals.summary()["positions"] if row["motion"] == "moving"]
 
 
-def test_it_beats_dead_reckoning_on_another_day_with_honest_radii(model):
-    rows = moving_errors(model, simulate(60, 1800, seed=5, start_ms=TOMORROW_MS))
+def test_it_beats_dead_reckoning_on_later_drives_with_honest_radii(model):
+    pings = simulate(150, 9000)
+    rows = moving_errors(model, pings[pings.time_ms > START_MS + 7200 * 1000])
     assert len(rows) == 4
     for row in rows:
         assert row["error_m"] < 0.85 * row["dead_reckoning_m"]

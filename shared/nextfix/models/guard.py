@@ -9,7 +9,7 @@ from nextfix.blocks import Fallback, Forecast, Windows
 from nextfix.models.area import Area
 from nextfix.models.dead_reckoning import DeadReckoning
 from nextfix.models.model import PositionModel
-from nextfix.motion import is_moving, is_settled, speed_ms
+from nextfix.motion import is_moving, shows_no_sign_of_leaving, speed_ms
 from nextfix.table import Array, Arrays
 
 
@@ -43,7 +43,7 @@ class Guarded:
         moving = is_moving(windows, self.step_s)
         forecast.radius_m[:] *= calibration.radius_factor[moving.view(np.uint8)]
         forecast.offsets[~moving] *= calibration.parked_reach[:, None]
-        forecast.offsets[is_settled(windows, self.step_s)] = 0
+        forecast.offsets[shows_no_sign_of_leaving(windows, self.step_s)] = 0
 
         if not calibration.beats_dead_reckoning:
             forecast.fallback[:] = Fallback.NO_GAIN

@@ -1,6 +1,7 @@
 """The training loop that all networks share."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ Batch = tuple[Sequence[Array], Array]
 
 CHECKS = 10
 PATIENCE = 3
-_STEPS_PER_CALL = 20
+_CHECKED_AT_ONCE = 2048
 
 
 def fit_network(
@@ -29,36 +30,41 @@ def fit_network(
 ) -> None:
     """AdamW on a cosine schedule. The weights that do best on the held-out batch are kept, and
     training stops once several checks in a row have found none better."""
-    steps_per_check = -(-steps // (CHECKS * _STEPS_PER_CALL)) * _STEPS_PER_CALL
+    steps_per_check = -(-steps // CHECKS)
     steps = steps_per_check * CHECKS
     schedule = keras.optimizers.schedules.CosineDecay(
         0.0, steps, alpha=0.01, warmup_target=learning_rate, warmup_steps=min(100, steps // 10)
     )
     optimizer = keras.optimizers.AdamW(schedule, weight_decay=weight_decay, beta_2=0.99)
-    network.compile(optimizer, loss, jit_compile=True, steps_per_execution=_STEPS_PER_CALL)
+    network.compile(optimizer, loss, jit_compile=True)
 
-    inputs, targets = held_out
-    # A whole number of batches, as each further shape would be compiled anew.
-    size = min(len(targets), 2048)
-    rows = len(targets) // size * size
-    # While the rate is high the loss is noisy, so a setback then is no sign of overfitting.
-    stopping = keras.callbacks.EarlyStopping(
-        patience=PATIENCE, start_from_epoch=CHECKS // 3, restore_best_weights=True
-    )
-    with progress(description, CHECKS) as advance:
-        network.fit(
-            ((tuple(columns), wanted) for columns, wanted in batches),
-            epochs=CHECKS,
-            steps_per_epoch=steps_per_check,
-            validation_data=(tuple(column[:rows] for column in inputs), targets[:rows]),
-            validation_batch_size=size,
-            callbacks=[
-                stopping,
-                keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: advance(1)),
-            ],
-            shuffle=False,
-            verbose=0,
-        )
+    # Not Keras's `fit`: TensorFlow's input pipeline makes each step half as costly again.
+    least_loss, best_weights, best_check = np.inf, network.get_weights(), 0
+    with progress(description, steps) as advance:
+        for check in range(CHECKS):
+            for inputs, targets in islice(batches, steps_per_check):
+                network.train_on_batch(tuple(inputs), targets)
+                advance(1)
+            # While the rate is high the loss is noisy, so a setback then is no sign of overfitting.
+            if check < CHECKS // 3:
+                continue
+            if (found := _loss_on(network, held_out)) < least_loss:
+                least_loss, best_weights, best_check = found, network.get_weights(), check
+            elif check - best_check >= PATIENCE:
+                break
+    network.set_weights(best_weights)
+
+
+def _loss_on(network: Any, examples: Batch) -> float:
+    inputs, targets = examples
+    size = min(len(targets), _CHECKED_AT_ONCE)
+    losses = []
+    # Whole batches only, as each further shape would be compiled anew.
+    for start in range(0, len(targets) - size + 1, size):
+        rows = slice(start, start + size)
+        network.reset_metrics()
+        losses.append(network.test_on_batch(tuple(part[rows] for part in inputs), targets[rows]))
+    return float(np.mean(losses))
 
 
 def shuffled_batches(examples: Batch, size: int, random: np.random.Generator) -> Iterator[Batch]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nextfix.blocks import UNKNOWN
-from nextfix.models.cells import KeyIndex
+from nextfix.models.cells import NO_ROW, KeyIndex
 from nextfix.models.lstm import memory
 from nextfix.models.lstm.inputs import WIDTH, as_matrix, describe
 from nextfix.models.lstm.situations import SITUATIONS, situations
@@ -27,6 +27,8 @@ PARKED_SHARE = 0.3
 """Of examples that have long stood still, which teach little, this share is shown."""
 BLANKED_SHARE = 0.03
 """Examples shown without occupancy, speed and heading, in case a live feed lacks them."""
+STRANGER_SHARE = 0.05
+"""Examples shown as if nothing were known of the place, as in a part of town not yet seen."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,9 @@ def prepare_lessons(
             others = memory.means(np.subtract(totals, own, out=own))
             for examples in shown.chunks():
                 at = slice(filled, filled := filled + len(examples))
-                (inputs[at], rows[at]), targets[at] = reader.batch(others, index, examples)
+                strangers = random.random(len(examples)) < STRANGER_SHARE
+                batch = reader.batch(others, index, examples, strangers)
+                (inputs[at], rows[at]), targets[at] = batch
             del period, shown, own, others  # before the next are made, which is the peak of memory
             advance(1)
 
@@ -73,7 +77,7 @@ def prepare_lessons(
     later = history.examples_in(history.held_out)
     later = later[random.permutation(len(later))[:MAX_HELD_OUT]]
     training = [inputs[:filled], rows[:filled]], targets[:filled]
-    return Lessons(constants, training, reader.batch(constants["memory"], index, later))
+    return Lessons(constants, training, reader.batch(constants["memory"], index, later, slice(0)))
 
 
 @dataclass(frozen=True)
@@ -95,10 +99,13 @@ class _Reader:
             futures = examples.futures / np.float32(self.unit_m)
             memory.add_visits(totals, index.rows(keys), futures, inputs, velocity, places)
 
-    def batch(self, remembered: Array, index: KeyIndex, examples: PathExamples) -> Batch:
+    def batch(
+        self, remembered: Array, index: KeyIndex, examples: PathExamples, strangers: Array | slice
+    ) -> Batch:
         """In 16 bits, which is precise enough to learn from and halves training's memory."""
         inputs, keys, places = self.read(examples)
         rows = index.rows(keys)
+        rows[strangers] = NO_ROW
         memory.recall(remembered, rows, places, inputs)
         halved = as_matrix(inputs).clip(-1e4, 1e4).astype(np.float16)
         return [halved, rows], targets_of(examples, self.step_s, self.unit_m)
