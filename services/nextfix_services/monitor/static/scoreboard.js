@@ -114,7 +114,7 @@ export class Scoreboard {
           `${r.elapsed_s / 60} min`,
           metres(r.error_m),
           metres(r.stay_put_m),
-          duration(r.arrival_error_s),
+          `${(r.arrival_error_s / 60).toFixed(1)} min`,
           percent(r.coverage),
         ]),
       ),

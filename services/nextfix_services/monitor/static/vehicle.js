@@ -4,6 +4,7 @@ import { getJson } from "./api.js";
 import { $, dateAndTime, duration, metres, percent, term, timeOfDay, words } from "./text.js";
 
 const RADIUS_POINTS = [2, 5, 11];
+const LABEL_ROOM_PX = 48;
 const JUDGED_POINT = 1; // of the four that the track keeps: three steps ahead
 
 const secondsBetween = (from, to) => (Date.parse(to) - Date.parse(from)) / 1000;
@@ -47,7 +48,9 @@ export class Selection {
   zoomIn() {
     const besideCardPx = this.map.getSize().x > 900 ? $("#vehicle").offsetWidth : 0;
     const padding = { paddingTopLeft: [40, 70], paddingBottomRight: [40 + besideCardPx, 70] };
-    this.map.fitBounds(this.shapes.getBounds(), { maxZoom: 16, ...padding });
+    // Unlikely destinations may lie anywhere in town.
+    const wanted = this.shapes.getLayers().filter((shape) => !shape.options.isCandidate);
+    this.map.fitBounds(L.featureGroup(wanted).getBounds(), { maxZoom: 16, ...padding });
   }
 
   draw(answer, fixes, misses) {
@@ -66,13 +69,18 @@ export class Selection {
       line([answer, answer.destination], "destination", { dashArray: "2 7", weight: 1.5 });
       for (const candidate of answer.destination.candidates) {
         const radius = 4 + 24 * Math.sqrt(candidate.probability);
-        dot(candidate, "destination", radius, { fillOpacity: 0.15, opacity: 0.5 });
+        dot(candidate, "destination", radius, { fillOpacity: 0.15, opacity: 0.5, isCandidate: true });
       }
       label(dot(answer.destination, "destination", 5), timeOfDay(answer.destination.arrival));
     }
+    let labelled = answer;
+    const pixel = (place) => this.map.latLngToLayerPoint(at(place));
     for (const point of RADIUS_POINTS.map((index) => answer.path[index])) {
       add(L.circle, at(point), "model", { radius: point.radius_m, opacity: 0.45, fillOpacity: 0.07 });
-      label(dot(point, "model", 3), `+${duration(secondsBetween(answer.as_of, point.time))}`);
+      const mark = dot(point, "model", 3);
+      if (pixel(point).distanceTo(pixel(labelled)) < LABEL_ROOM_PX) continue;
+      label(mark, `+${duration(secondsBetween(answer.as_of, point.time))}`);
+      labelled = point;
     }
     line(fixes, "track", { weight: 3 });
     for (const fix of fixes) dot(fix, "track", 2.5);
