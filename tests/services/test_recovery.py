@@ -86,8 +86,9 @@ def lose_input_since_the_snapshot(rig):
 
 def damage_the_snapshot(rig):
     ends = rig.clients.ends(rig.topics.snapshots)
-    rig.clients.produce(rig.topics.snapshots, [(f"key {n}", b"noise") for n in range(20)])
-    edit_notes(rig, lambda p, note: json.dumps(json.loads(note) | {"first_part": ends[p]}))
+    rig.clients.produce(rig.topics.snapshots, [(f"ingest/{n}", b"noise") for n in range(20)])
+    noise = {partition: {"start": end, "stop": end + 1} for partition, end in ends.items()}
+    edit_notes(rig, lambda partition, note: json.dumps(json.loads(note) | noise[partition]))
 
 
 def lose_the_group(rig):

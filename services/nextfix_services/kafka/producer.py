@@ -31,8 +31,8 @@ class Producer:
             **options,
         )
 
-    async def send(self, topic: str, partition: int, records: Iterable[KeyValue]) -> int | None:
-        """Wait until the broker has them all, and return the offset of the first.
+    async def send(self, topic: str, partition: int, records: Iterable[KeyValue]) -> range:
+        """Wait until the broker has them all, and return the offsets that they lie among.
 
         With no records this writes nothing, but a transaction still needs the right to write.
         """
@@ -45,8 +45,10 @@ class Producer:
                 batch = self.kafka.create_batch()
                 batch.append(timestamp=now_ms, key=key, value=value)
         deliveries.append(await self.kafka.send_batch(batch, topic, partition=partition))
-        first, *_ = await asyncio.gather(*deliveries)
-        return first and int(first.offset)
+        placed = await asyncio.gather(*deliveries)
+        if not batch.record_count():
+            return range(0)
+        return range(placed[0].offset, placed[-1].offset + batch.record_count())
 
     async def close(self) -> None:
         """Give up whatever is unsent. By itself aiokafka would try to deliver it for ever."""

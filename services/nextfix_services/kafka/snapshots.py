@@ -11,7 +11,7 @@ import msgspec
 from nextfix.errors import NextfixError
 from nextfix_services.kafka.cluster import Cluster
 from nextfix_services.kafka.producer import KeyValue, Producer, in_parts
-from nextfix_services.kafka.reader import Reader
+from nextfix_services.kafka.reader import Reader, Record
 
 _FETCH_BYTES = 64 << 20
 
@@ -19,7 +19,9 @@ _FETCH_BYTES = 64 << 20
 class Checkpoint(msgspec.Struct):
     input_offset: int
     """The snapshot holds the effect of all input before this."""
-    first_part: int
+    start: int
+    stop: int
+    """Its parts lie between these offsets, perhaps among another service's."""
     parts: int
     crc32: int
     records_since: int = 0
@@ -44,10 +46,9 @@ class Snapshots:
         # Tombstones let compaction erase the tail of a larger, earlier snapshot.
         values = [*parts, *[None] * (self._parts - len(parts))]
         records: list[KeyValue] = [(b"%s%d" % (self._key, n), v) for n, v in enumerate(values)]
-        first = await producer.send(self._topic, self._partition, records)
-        assert first is not None
+        placed = await producer.send(self._topic, self._partition, records)
         self._parts = len(parts)
-        return Checkpoint(input_offset, first, len(parts), zlib.crc32(snapshot))
+        return Checkpoint(input_offset, placed.start, placed.stop, len(parts), zlib.crc32(snapshot))
 
     async def read(self, note: str) -> tuple[Checkpoint, bytes]:
         try:
@@ -55,12 +56,12 @@ class Snapshots:
         except msgspec.DecodeError:
             raise NextfixError("its committed offset points to no snapshot") from None
         self._parts = checkpoint.parts
-        start, stop = checkpoint.first_part, checkpoint.first_part + checkpoint.parts
+        start, stop = checkpoint.start, checkpoint.stop
         first, end = await self._cluster.bounds(self._topic, self._partition)
         if start < first or end < stop:
             raise NextfixError(f"its snapshot is no longer in {self._topic}")
         polls = Reader(self._cluster, self._topic, _FETCH_BYTES).read(self._partition, start, stop)
-        snapshot = b"".join([record.value or b"" async for poll in polls for record in poll])
+        snapshot = b"".join([r.value or b"" async for poll in polls for r in poll if self._owns(r)])
         if zlib.crc32(snapshot) != checkpoint.crc32:
             raise NextfixError(f"its snapshot in {self._topic} is damaged")
         return checkpoint, snapshot
@@ -68,6 +69,9 @@ class Snapshots:
     async def any_exists(self) -> bool:
         first, end = await self._cluster.bounds(self._topic, self._partition)
         async for records in Reader(self._cluster, self._topic).read(self._partition, first, end):
-            if any((record.key or b"").startswith(self._key) for record in records):
+            if any(map(self._owns, records)):
                 return True
         return False
+
+    def _owns(self, record: Record) -> bool:
+        return (record.key or b"").startswith(self._key)
