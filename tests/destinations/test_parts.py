@@ -14,7 +14,7 @@ from nextfix.models.destinations.calendar import Calendar, DayType, country_of
 from nextfix.models.destinations.candidates import Candidates
 from nextfix.models.destinations.encodings import Encodings
 from nextfix.models.destinations.features import Geography
-from nextfix.models.destinations.precedents import situations
+from nextfix.models.destinations.precedents import Precedents, situations
 from nextfix.models.destinations.zones import Plane, nearest_zone
 from nextfix.settings import TrackSettings
 from nextfix.sources.simulator import simulate
@@ -126,6 +126,17 @@ def test_precedents_leave_out_an_examples_own_period_and_the_held_out_one():
     assert east_and_north == [[0, 1], [1, 0], [1, 1]]
     assert table["keys"].tolist() == [7]
     np.testing.assert_array_equal(table["averages"][1], seen[-1])
+
+
+def test_serving_finds_the_precedents_that_training_showed_for_held_out_trips():
+    trips = finished(simulate(60, 3600))
+    geography = survey(trips[trips.opens_trip], TrainOptions(), np.random.default_rng(0))
+    progress, period = geography.progress(trips), np.arange(len(trips)) % (PERIODS + 1)
+    offsets = geography.plane.project(*trips.end[:, 1:].T) - progress.ends[:, 0]
+    table, seen = tabulate(situations(progress), offsets, trips.remaining_s, period)
+    served = Precedents(**table).look_up(progress)
+    assert seen.any(axis=0).all()
+    np.testing.assert_array_equal(served[period == PERIODS], seen[period == PERIODS])
 
 
 def test_places_are_counted_by_zone_and_category(tmp_path):

@@ -35,6 +35,8 @@ def situations(progress: Progress) -> Array:
 @compiled
 def _situations(ends: Array, trail: Array, state: Array) -> Array:
     keys = np.empty((len(ends), SITUATIONS), np.int64)
+    # Far apart, since `mix` adds its arguments and all kinds share one table.
+    kind = np.arange(SITUATIONS) << 40
     for row in range(len(ends)):
         x, y, from_x, from_y = ends[row, 0, 0], ends[row, 0, 1], ends[row, 1, 0], ends[row, 1, 1]
         heading = _octant(trail[row, 0, 2], trail[row, 0, 3], 0.15)
@@ -44,14 +46,14 @@ def _situations(ends: Array, trail: Array, state: Array) -> Array:
         come = min(int(state[row, 2] * 2), 5)
         shift = _octant(state[row, 9], state[row, 10], 0.0)
         day_off = int(state[row, 13])
-        keys[row, 0] = cell(mix(1, at_pick_up), x, y, 1 / 40)
-        keys[row, 1] = cell(mix(mix(2, at_pick_up), heading), x, y, 1 / 20)
-        keys[row, 2] = cell(mix(mix(3, heading), bearing), x, y, 1 / 10)
-        keys[row, 3] = cell(mix(mix(mix(4, heading), lately), at_pick_up), x, y, 1 / 7)
-        keys[row, 4] = cell(cell(5, from_x, from_y, 1 / 2), x, y, 1 / 8)
-        keys[row, 5] = cell(cell(6, from_x, from_y, 1 / 9), x, y, 1 / 3)
-        keys[row, 6] = cell(mix(mix(mix(7, shift), day_off), bearing), x, y, 1 / 5)
-        keys[row, 7] = cell(mix(mix(8, bearing), come), x, y, 1 / 2.5)
+        keys[row, 0] = cell(mix(kind[0], at_pick_up), x, y, 1 / 40)
+        keys[row, 1] = cell(mix(mix(kind[1], at_pick_up), heading), x, y, 1 / 20)
+        keys[row, 2] = cell(mix(mix(kind[2], heading), bearing), x, y, 1 / 10)
+        keys[row, 3] = cell(mix(mix(mix(kind[3], heading), lately), at_pick_up), x, y, 1 / 7)
+        keys[row, 4] = cell(cell(kind[4], from_x, from_y, 1 / 2), x, y, 1 / 8)
+        keys[row, 5] = cell(cell(kind[5], from_x, from_y, 1 / 9), x, y, 1 / 3)
+        keys[row, 6] = cell(mix(mix(mix(kind[6], shift), day_off), bearing), x, y, 1 / 5)
+        keys[row, 7] = cell(mix(mix(kind[7], bearing), come), x, y, 1 / 2.5)
     return keys
 
 

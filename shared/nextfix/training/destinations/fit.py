@@ -17,7 +17,7 @@ from nextfix.training.destinations.lessons import BATCH, loss, prepare
 from nextfix.training.fitting import fit_network
 from nextfix.training.options import TrainOptions
 
-MAX_STEPS, QUICK_STEPS = 12_000, 200
+MAX_STEPS, QUICK_STEPS = 6000, 200
 SHOWINGS = 30
 """How often each trip is shown, at one moment or another. Any more, and it is learned by heart."""
 MAX_HELD_OUT = 60_000

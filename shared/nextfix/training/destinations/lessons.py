@@ -1,7 +1,7 @@
 """Examples as the network takes them, and the loss that it learns by."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,8 +35,9 @@ class Lessons:
 
     def batch(self, rows: Array) -> Batch:
         pick_ups, progress = self.pick_ups[self.trip[rows]], self.progress[rows]
-        columns = [*pick_ups.columns().values(), *progress.columns().values()]
-        return [*columns, self.precedents[rows].astype(np.float32)], self.targets[rows]
+        later = [*progress.columns().values(), self.precedents[rows]]
+        columns = [*pick_ups.columns().values(), *(column.astype(np.float32) for column in later)]
+        return columns, self.targets[rows]
 
     def batches(self, rows: Array, random: np.random.Generator) -> Iterator[Batch]:
         """Endless, and going through all of `rows` before any comes again."""
@@ -54,10 +55,15 @@ def prepare(trips: Finished, geography: Geography) -> tuple[Lessons, Arrays]:
     """The lessons, and the table of precedents to serve with."""
     opens = trips.opens_trip
     pick_ups = PickUps.concat([geography.pick_ups(part) for part in trips[opens].chunks(_CHUNK)])
-    progress = Progress.concat([geography.progress(part) for part in trips.chunks(_CHUNK)])
+    parts, keys = [], []
+    for part in map(geography.progress, trips.chunks(_CHUNK)):
+        keys.append(situations(part))
+        parts.append(replace(part, trail=part.trail.astype(np.float16)))  # to halve the memory
+    progress = Progress.concat(parts)
+    del parts
     ends = geography.plane.project(trips.end[:, 1], trips.end[:, 2])
     offsets, remaining = ends - progress.ends[:, 0], trips.remaining_s / geography.unit_s
-    table, precedents = tabulate(situations(progress), offsets, remaining, trips.period)
+    table, precedents = tabulate(np.concatenate(keys), offsets, remaining, trips.period)
     targets = np.column_stack([offsets, remaining, nearest_zone(ends, geography.centroids)])
     return Lessons(pick_ups, opens.cumsum() - 1, progress, precedents, targets.astype("f4")), table
 
