@@ -14,7 +14,8 @@ from nextfix.sources.alarm import FeedAlarm, RejectCap
 from nextfix.sources.feeds import Decoder
 from nextfix.stages.resample import Resampler
 from nextfix.table import Array
-from nextfix_services import metrics
+from nextfix_services import markers, metrics
+from nextfix_services.archiver import accepted_records
 from nextfix_services.chain import Chain
 from nextfix_services.kafka.producer import keyed
 from nextfix_services.kafka.reader import Record
@@ -47,7 +48,7 @@ class DirectFeed:
         self._decoder = decoder
 
     def decode(self, batches: list[Batch]) -> list[Pings]:
-        return self._decoder.decode_each([batch.records for batch in batches])
+        return markers.decode_each(self._decoder, [batch.records for batch in batches])
 
     def origins(self, partition: int, source_offset: Array) -> tuple[Array, Array]:
         return np.full(len(source_offset), partition), source_offset
@@ -74,16 +75,18 @@ class Ingest(StatefulService):
         self._encoding = encoding
         self._tracks: dict[int, Resampler] = {}
         self._unsaved: dict[int, int] = {}
+        self._erased: set[int] = set()  # partitions whose last snapshot holds a forgotten vehicle
         self._cap = RejectCap()
         self._alarm = FeedAlarm()
         metrics.VEHICLES_TRACKED.set_function(lambda: sum(map(len, list(self._tracks.values()))))
 
     def process(self, batches: list[Batch]) -> None:
-        blocks = self._resample(batches)
+        batches, blocks = self._resample(batches)
         pings = sum(len(block.fixes) + len(block.rejects) for block in blocks)
         metrics.BATCH_PINGS.labels("ingest").observe(pings)
         for batch, block in zip(batches, blocks, strict=True):
             self._publish_rejects(batch, block)
+            batch.send(self._topics.fixes, accepted_records(block))
         self._chain.process(batches, blocks)
 
     def restore(self, partition: int, snapshot: bytes | None) -> None:
@@ -101,22 +104,29 @@ class Ingest(StatefulService):
     def snapshot(self, partition: int) -> bytes:
         self._tracks[partition].evict_idle(int(time.time() * 1000))
         self._unsaved[partition] = 0
+        self._erased.discard(partition)
         return self._tracks[partition].snapshot()
 
     def snapshot_pays(self, partition: int) -> bool:
         due = max(PINGS_PER_SNAPSHOT * len(self._tracks[partition]), MIN_PINGS_PER_SNAPSHOT)
-        return self._unsaved[partition] >= due
+        return self._unsaved[partition] >= due or partition in self._erased
 
     def release(self, partition: int) -> None:
         self._tracks.pop(partition, None)
         self._chain.release(partition)
 
-    def _resample(self, batches: list[Batch]) -> list[Block]:
-        blocks = []
+    def _resample(self, batches: list[Batch]) -> tuple[list[Batch], list[Block]]:
+        """Each block beside its batch. A batch with markers in it gives several."""
+        owners, blocks = [], []
         for batch, pings in zip(batches, self._feed.decode(batches), strict=True):
             self._unsaved[batch.partition] += len(pings)
-            blocks.append(self._tracks[batch.partition].process(pings))
-        return blocks
+            tracks = self._tracks[batch.partition]
+            for run in markers.runs(pings):
+                owners.append(batch)
+                blocks.append(tracks.process(run) if isinstance(run, Pings) else tracks.forget(run))
+                if blocks[-1].forgotten:
+                    self._erased.add(batch.partition)
+        return owners, blocks
 
     def _publish_rejects(self, batch: Batch, block: Block) -> None:
         now = time.monotonic()

@@ -111,6 +111,16 @@ INFERENCE_SECONDS = Histogram(
 VEHICLES_TRACKED = Gauge(
     "nextfix_vehicles_tracked", "Vehicles whose track this worker holds.", registry=WORKER
 )
+MODEL_LEARNED_UNTIL = Gauge(
+    "nextfix_model_learned_until_timestamp_seconds",
+    "The last fix that this predictor's model was trained on; 0 with no trained model.",
+    registry=WORKER,
+)
+MODEL_REFUSED = Gauge(
+    "nextfix_model_refused",
+    "1 while this worker cannot load the model that its store names.",
+    registry=WORKER,
+)
 LATENCY_SECONDS = BulkHistogram(
     "nextfix_latency_seconds",
     "From a ping's Kafka timestamp to the commit of its prediction.",

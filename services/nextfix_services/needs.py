@@ -35,7 +35,7 @@ def script(connection: Connection, topics: Topics, partitions: int, principal: s
         command += ["--partitions", str(partitions)]
         command += [word for pair in settings.items() for word in ("--config", "=".join(pair))]
         lines.append(shlex.join(command))
-    lines += ["", "# ACLs. `nextfix replay` also needs Write on the input."]
+    lines += ["", "# ACLs. `nextfix replay` and `nextfix forget` also need Write on the input."]
     for acl in acls(topics):
         command = ["kafka-acls.sh", *server, "--add", "--allow-principal", principal]
         command += [f"--{acl.resource}", acl.name]

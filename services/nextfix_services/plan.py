@@ -6,6 +6,7 @@ This module is light, so that a wrong option or a missing right shows before any
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from nextfix.errors import NextfixError
 from nextfix.settings import DEAD_RECKONING, DEFAULT_STOP_S, MAX_VEHICLES
 from nextfix.sources.options import FeedOptions
 from nextfix_services.kafka.connection import Connection
@@ -13,6 +14,8 @@ from nextfix_services.kafka.topics import DEFAULT_PARTITIONS, EARLIEST, Topics
 
 STAGES = ("ingest", "router", "predictor", "scorer")
 SERVICES = (*STAGES, "monitor")
+"""Those that run unless others are named."""
+ALL_SERVICES = (*SERVICES, "archiver")
 SESSION_TIMEOUT_S = 6
 """The least that brokers allow by default. A dead worker's partitions wait this long."""
 
@@ -51,11 +54,18 @@ class Plan:
     max_vehicles: int = MAX_VEHICLES
     allow_reset: bool = False
     session_timeout_s: int = SESSION_TIMEOUT_S
+    archive: str | None = field(default=None, repr=False)
+    archive_every_s: float = 10
+    retention_days: int = 30
     http_host: str = "127.0.0.1"
     http_port: int = 6066
     token: str | None = field(default=None, repr=False)
     tiles: str | None = None
     log_format: str = "auto"
+
+    def __post_init__(self) -> None:
+        if "archiver" in self.services and not self.archive:
+            raise NextfixError("the archiver needs --archive")
 
     def source_of(self, stage: str) -> str:
         """The topic that a stage reads, unless it is fused with the one before."""
@@ -71,7 +81,7 @@ class Plan:
     def sections(self) -> list[Section]:
         topics = self.topics
         publishes = {
-            "ingest": (topics.rejected, topics.snapshots),
+            "ingest": (topics.rejected, topics.fixes, topics.snapshots),
             "router": (),
             "predictor": (topics.positions, topics.destinations),
             "scorer": (topics.reports,),
@@ -86,4 +96,6 @@ class Plan:
                 sink = self.source_of(following[0]) if following else None
                 published = tuple(topic for stage in stages for topic in publishes[stage])
                 sections.append(Section(stages, self.source_of(stages[0]), sink, published))
+        if "archiver" in self.services:
+            sections.append(Section(("archiver",), topics.fixes, None, ()))
         return sections

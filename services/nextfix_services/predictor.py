@@ -1,10 +1,13 @@
 """predictor: runs the model over all partitions at once, and publishes what it says."""
 
+import logging
 import time
 from functools import partial
 
 from nextfix.blocks import Block
 from nextfix.errors import NextfixError
+from nextfix.learning.store import learned_until_ms
+from nextfix.models.folder import Manifest
 from nextfix.models.model import Model
 from nextfix.records import destination_records, position_records
 from nextfix.stages.predict import predict
@@ -15,6 +18,8 @@ from nextfix_services.kafka.producer import keyed
 from nextfix_services.kafka.service import Batch
 from nextfix_services.kafka.topics import Topics
 
+log = logging.getLogger(__name__)
+
 
 class PredictorStage(Stage):
     name = "predictor"
@@ -23,6 +28,12 @@ class PredictorStage(Stage):
         self.model = model
         self._topics = topics
         self._encoding = encoding
+
+    def serve(self, model: Model, manifest: Manifest) -> None:
+        """From the next batch on. Any thread may call this."""
+        self.model = model
+        metrics.MODEL_LEARNED_UNTIL.set((learned_until_ms(manifest) or 0) / 1000)
+        log.info("model %s runs on the %s", model.name, model.device.upper())
 
     def process(self, batches: list[Batch], blocks: list[Block]) -> list[Block]:
         model = self.model

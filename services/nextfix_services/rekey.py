@@ -13,7 +13,7 @@ from nextfix import wire
 from nextfix.blocks import Pings
 from nextfix.sources.feeds import Decoder
 from nextfix.table import Array
-from nextfix_services import metrics
+from nextfix_services import markers, metrics
 from nextfix_services.chain import unpack
 from nextfix_services.kafka.producer import BATCH_BYTES
 from nextfix_services.kafka.service import Batch, Cursor, Service
@@ -47,7 +47,7 @@ class Rekey(Service):
     def process(self, batches: list[Batch]) -> None:
         (batch,) = batches
         inputs = {partition: records for partition, records in batch.inputs.items() if records}
-        decoded = self._decoder.decode_each(list(inputs.values()))
+        decoded = markers.decode_each(self._decoder, list(inputs.values()))
         pings = Pings.concat(
             [
                 replace(part, source_offset=part.source_offset | partition << _OFFSET_BITS)
@@ -58,8 +58,10 @@ class Rekey(Service):
         pings = pings[np.lexsort((pings.time_ms, pings.received_ms))]
         hashes = map(zlib.crc32, map(str.encode, pings.vehicle.tolist()))
         targets = np.fromiter(hashes, np.uint32, len(pings)) % batch.widths[self._topic]
-        for target in np.unique(targets).tolist():
-            values = _packed(pings[targets == target])
+        for_all = pings.reason == markers.FORGET
+        width = batch.widths[self._topic]
+        for target in range(width) if for_all.any() else np.unique(targets).tolist():
+            values = _packed(pings[(targets == target) | for_all])
             batch.send(self._topic, ((None, value) for value in values), target)
 
 

@@ -11,10 +11,12 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
-from nextfix.models.folder import Manifest, read_manifest
+from nextfix.models.folder import Manifest
 from nextfix.sources.feeds import Decoder
 from nextfix_services import metrics
-from nextfix_services.assembly import build_service, warm_up
+from nextfix_services.assembly import build, warm_up
+from nextfix_services.chores import Chore
+from nextfix_services.follower import starting_manifest
 from nextfix_services.health import Problems, port_refused, serving_health, url
 from nextfix_services.kafka.faults import FAULTS
 from nextfix_services.kafka.lane import Job
@@ -34,7 +36,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 def run(plan: Plan) -> None:
     """Until SIGINT or SIGTERM. Logs a line that starts with "ready" once it is working."""
-    manifest = read_manifest(plan.model, plan.step_s, plan.stop_s)
+    manifest = starting_manifest(plan)
     Decoder(plan.feed_options)  # refuses wrong options before any wait
     if "monitor" in plan.services:
         check_exposure(plan.http_host, plan.token)
@@ -55,6 +57,7 @@ class Worker:
         self._runners: list[Runner] = []
         self._stopping = asyncio.Event()
         self._computer = ThreadPoolExecutor(1, "compute")
+        self._archivist = ThreadPoolExecutor(1, "archive")  # a slow disk must delay no prediction
 
     def why_dead(self) -> list[str]:
         return [f"{r.name}: {cause}" for r in self._runners if (cause := r.why_dead())]
@@ -68,7 +71,7 @@ class Worker:
         """Until `stop`."""
         asyncio.get_running_loop().set_exception_handler(_quiet_about_abandoned_clients)
         self._serving = asyncio.create_task(self._serve())
-        with self._computer, suppress(asyncio.CancelledError):
+        with self._computer, self._archivist, suppress(asyncio.CancelledError):
             await self._serving
 
     def stop(self) -> None:
@@ -91,17 +94,23 @@ class Worker:
                 monitor = asyncio.create_task(keep_monitor(plan, address))
                 stack.push_async_callback(_cancel, monitor)
                 address = url(plan.http_host, plan.http_port)
-            jobs = await asyncio.wrap_future(self._computer.submit(self._jobs, start))
-            self._runners = [Runner(job, self._computer) for job in jobs]
+            jobs, chores = await asyncio.wrap_future(self._computer.submit(self._jobs, start))
+            self._runners = [
+                Runner(job, self._archivist if job.name == "archiver" else self._computer)
+                for job in jobs
+            ]
+            for chore in chores:
+                stack.push_async_callback(_cancel, asyncio.create_task(chore.repeat()))
             announcing = asyncio.create_task(_announce(plan, self.why_unready, address))
             stack.push_async_callback(_cancel, announcing)
             await self._drive()
 
-    def _jobs(self, start: dict[int, int]) -> list[Job]:
+    def _jobs(self, start: dict[int, int]) -> tuple[list[Job], list[Chore]]:
         plan = self._plan
+        services, chores = build(plan, self._manifest)
         jobs = [
             Job(
-                build_service(plan, self._manifest, section),
+                service,
                 section.stages[0],
                 section.source,
                 section.outputs,
@@ -111,14 +120,14 @@ class Worker:
                 plan.allow_reset,
                 plan.session_timeout_s,
             )
-            for section in plan.sections()
+            for section, service in zip(plan.sections(), services, strict=True)
         ]
         warm_up()
         # Each record is a few short-lived objects. Without this, the collector would walk all
         # of TensorFlow's many times a second.
         gc.freeze()
         gc.set_threshold(200_000)
-        return jobs
+        return jobs, chores
 
     async def _drive(self) -> None:
         """Until a signal, or until a runner cannot go on."""

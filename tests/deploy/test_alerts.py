@@ -41,6 +41,9 @@ JUMPS = 'nextfix_pings_rejected_total{reason="jump"}'
 FALLBACKS = 'nextfix_predictions_total{model="lstm", fallback="outside_area"}'
 LAG = 'nextfix_consumer_lag_records{service="ingest"}'
 ROUTER_UP = 'nextfix_service_up{service="router"}'
+ARCHIVER_UP = 'nextfix_service_up{service="archiver"}'
+ARCHIVED = 'nextfix_batch_pings_count{service="archiver"}'
+LEARNED_UNTIL = "nextfix_model_learned_until_timestamp_seconds"
 GONE = "1+0x20 stale"
 
 HEALTHY = {
@@ -83,6 +86,16 @@ CASES = {
     "a stage is stuck": ({ROUTER_UP: steady(0)}, "NextfixServiceDown"),
     "a stage is gone": ({ROUTER_UP: GONE}, "NextfixServiceDown"),
     "the monitor is gone": ({ACCEPTED: GONE, JUMPS: GONE}, "NextfixServiceDown"),
+    "archiving": ({ARCHIVER_UP: steady(1), ARCHIVED: per_minute(6)}, None),
+    "the archive is full": (
+        {ARCHIVER_UP: steady(1), ARCHIVED: steady(9)},
+        "NextfixArchiverStalled",
+    ),
+    "the archiver is gone": ({ARCHIVER_UP: GONE, ARCHIVED: GONE}, "NextfixArchiverStalled"),
+    # The hour is the first of 1970.
+    "an old model": ({LEARNED_UNTIL: steady(-31 * 86_400)}, "NextfixModelOld"),
+    "a recent model": ({LEARNED_UNTIL: steady(-29 * 86_400)}, None),
+    "a refused model": ({"nextfix_model_refused": steady(1)}, "NextfixModelRefused"),
     "a restart": ({ROUTER_UP: "1+0x58 stale"}, None),
 }
 

@@ -38,7 +38,7 @@ def test_compose_is_pinned_confined_and_on_loopback(overrides):
 
 
 @pytest.mark.tools
-@pytest.mark.parametrize("folder", ["base", "trained", "gpu"])
+@pytest.mark.parametrize("folder", ["base", "trained", "gpu", "learning"])
 def test_kubernetes_has_probes_resources_and_options_that_exist(folder):
     objects = list(yaml.safe_load_all(output("kustomize", "build", f"deploy/kubernetes/{folder}")))
     [settings] = [o for o in objects if o["kind"] == "ConfigMap"]
@@ -56,6 +56,20 @@ def test_kubernetes_has_probes_resources_and_options_that_exist(folder):
         assert_understood(container["args"], [*settings["data"], *own])
         gpus += container["resources"]["limits"].get("nvidia.com/gpu", 0)
     assert gpus == (folder == "gpu")
+
+
+@pytest.mark.tools
+def test_the_cron_job_retrains_on_the_workers_archive_and_store():
+    objects = yaml.safe_load_all(output("kustomize", "build", "deploy/kubernetes/learning"))
+    found = {o["metadata"]["name"] if o["kind"] == "Deployment" else o["kind"]: o for o in objects}
+    worker = found["nextfix-worker"]["spec"]["template"]["spec"]
+    job = found["CronJob"]["spec"]["jobTemplate"]["spec"]["template"]["spec"]
+    [container], settings = job["containers"], found["ConfigMap"]["data"]
+    assert container["envFrom"][0]["configMapRef"]["name"] == found["ConfigMap"]["metadata"]["name"]
+    assert_understood(container["args"], ["NEXTFIX_ARCHIVE"])
+    assert {"NEXTFIX_ARCHIVE", "NEXTFIX_MODEL"} <= settings.keys()
+    assert sorted(job["volumes"], key=str) == sorted(worker["volumes"], key=str)
+    assert job["securityContext"] == worker["securityContext"]
 
 
 def test_the_dashboards_are_what_the_code_generates():

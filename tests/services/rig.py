@@ -16,6 +16,7 @@ from benchmarks.faults.process import wait_until
 from nextfix.models.folder import load_model, read_manifest
 from nextfix.pipeline import Pipeline
 from nextfix.records import positions_frame
+from nextfix_services.follower import starting_manifest
 from nextfix_services.plan import STAGES, Plan
 from nextfix_services.worker import Worker
 
@@ -23,7 +24,7 @@ from nextfix_services.worker import Worker
 class Running:
     def __init__(self, plan):
         self.plan = plan
-        self.worker = Worker(plan, read_manifest(plan.model, plan.step_s, plan.stop_s))
+        self.worker = Worker(plan, starting_manifest(plan))
         self.ended = Future()
         self._loop = Future()
         threading.Thread(target=self._run, daemon=True).start()
@@ -96,7 +97,8 @@ class Rig:
         live = [running for running in self.started if not running.ended.done()]
         sections = [s for running in live for s in running.ready().plan.sections()]
         assert sections
-        for section in sorted(sections, key=lambda s: ("rekey", *STAGES).index(s.stages[0])):
+        order = ("rekey", *STAGES, "archiver")
+        for section in sorted(sections, key=lambda s: order.index(s.stages[0])):
             group = self.topics.named(section.stages[0])
             self.clients.wait_until_read(group, section.source, lambda: [r.check() for r in live])
 

@@ -13,6 +13,7 @@ from nextfix.errors import NextfixError
 from nextfix.models.folder import load_model
 from nextfix_services import assembly, metrics
 from nextfix_services.kafka import runner
+from nextfix_services.kafka.service import Service
 
 
 def serve_with(monkeypatch, interfere):
@@ -72,7 +73,7 @@ def test_a_stuck_worker_fails_its_probes_and_leaves_its_work_to_another(
             wait_until(lambda: "no progress" in http_get(url + "/readyz")[1], "unreadiness")
             assert http_get(url + "/readyz")[0] == 503
             assert http_get(url + "/healthz")[0] == 200
-            patch.setattr(runner, "STUCK_S", 1)
+            patch.setattr(Service, "stuck_s", 1)
             assert http_get(url + "/healthz")[0] == 503
             assert 'nextfix_service_up{service="ingest"} 0' in http_get(url + "/metrics")[1]
             group = rig.topics.named("ingest")

@@ -21,6 +21,9 @@ COMMANDS = (
     "inspect",
     "replay",
     "tail",
+    "model",
+    "retrain",
+    "forget",
     "topics",
     "simulate",
 )

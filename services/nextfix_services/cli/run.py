@@ -7,16 +7,16 @@ import click
 
 from nextfix.settings import DEAD_RECKONING, MAX_VEHICLES
 from nextfix_services import logs
-from nextfix_services.cli import options
+from nextfix_services.cli import learning_options, options
 from nextfix_services.cli.kafka_options import FILE, Start, kafka_options, partitions, read_secret
 from nextfix_services.cli.options import option
 from nextfix_services.cli.source_options import feed_options
-from nextfix_services.plan import SERVICES, Plan
+from nextfix_services.plan import ALL_SERVICES, SERVICES, Plan
 
 
 @click.command("run")
-@click.argument("services", nargs=-1, type=click.Choice(SERVICES), metavar="[SERVICE]...")
-@option("--model", default=DEAD_RECKONING, help="A model folder, or the built-in one.")
+@click.argument("services", nargs=-1, type=click.Choice(ALL_SERVICES), metavar="[SERVICE]...")
+@option("--model", default=DEAD_RECKONING, help="A model folder, a store, or the built-in one.")
 @options.step
 @options.stop
 @options.device
@@ -58,6 +58,20 @@ from nextfix_services.plan import SERVICES, Plan
     default=Plan.session_timeout_s,
     help="Seconds of silence after which a worker's partitions move to others.",
 )
+@learning_options.archive("Where the archiver writes.")
+@option(
+    "--archive-every",
+    "archive_every_s",
+    type=click.FloatRange(0, 300),
+    default=Plan.archive_every_s,
+    help="Seconds between the archiver's writes.",
+)
+@option(
+    "--retention-days",
+    type=click.IntRange(1),
+    default=Plan.retention_days,
+    help="The archiver deletes fixes that arrived longer ago.",
+)
 @option("--http-host", default=Plan.http_host, help="Where the map, metrics and health are served.")
 @option(
     "--http-port",
@@ -79,12 +93,14 @@ from nextfix_services.plan import SERVICES, Plan
 def command(
     services: tuple[str, ...], token: str | None, token_file: Path | None, **settings: Any
 ) -> None:
-    """Run services until stopped: ingest, router, predictor, scorer, monitor.
+    """Run services until stopped: ingest, router, predictor, scorer, monitor, archiver.
 
-    With no name it runs all five. Neighbouring stages in one process are fused, with no topic
-    between them. To scale out, start more processes with the same services.
+    With no name it runs the first five, and the archiver too if there is an --archive. Neighbouring
+    stages in one process are fused, with no topic between them. To scale out, start more processes
+    with the same services.
     """
-    chosen = tuple(name for name in SERVICES if name in services) or SERVICES
+    chosen = tuple(name for name in ALL_SERVICES if name in services)
+    chosen = chosen or (ALL_SERVICES if settings["archive"] else SERVICES)
     plan = Plan(services=chosen, token=read_secret(token_file, token), **settings)
 
     from nextfix_services.worker import run

@@ -5,10 +5,9 @@ from typing import Any
 
 import click
 
-from nextfix.settings import KINDS
 from nextfix.sources.options import FileOptions
 from nextfix.training.options import TrainOptions
-from nextfix_services.cli import options
+from nextfix_services.cli import learning_options, options
 from nextfix_services.cli.options import option
 from nextfix_services.cli.source_options import file_options
 
@@ -18,36 +17,37 @@ from nextfix_services.cli.source_options import file_options
 @option("--out", type=click.Path(path_type=Path), required=True, help="The model folder to write.")
 @options.step
 @options.stop
-@option("--kind", type=click.Choice(KINDS), default=KINDS[0], help="The position model.")
-@option("--clusters", type=click.IntRange(1, 1000), help="The router's. Each kind has a default.")
-@options.no_destinations
-@option(
-    "--places",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Points of interest for the destination model: lat, lon and category.",
-)
-@option("--quick", is_flag=True, help="Train for seconds, not minutes, at some cost in accuracy.")
-@option(
-    "--seed", type=click.IntRange(0, 2**31 - 1), default=0, help="The same seed, the same model."
-)
-@options.device
+@learning_options.since
+@learning_options.until
+@learning_options.training
 @file_options
 def command(
     files: tuple[str, ...],
     out: Path,
+    step_s: int | None,
+    since_ms: int | None,
+    until_ms: int | None,
     no_destinations: bool,
     file_options: FileOptions,
     **choices: Any,
 ) -> None:
-    """Train a model on a fleet's past pings, and show its errors on the last of them."""
+    """Train a model on a fleet's past pings, and show its errors on the last of them.
+
+    FILE may be an archive, which then gives the step.
+    """
     from nextfix.evaluation.tables import print_errors
-    from nextfix.sources.files import read_pings
+    from nextfix.learning.history import read_history
+    from nextfix.learning.period import Period
     from nextfix.training.train import train_model
 
+    pings, archived_step_s = read_history(files, file_options, Period.between(since_ms, until_ms))
     chosen = TrainOptions(
-        destinations=not no_destinations, timezone=file_options.timezone, **choices
+        step_s=step_s or archived_step_s,
+        destinations=not no_destinations,
+        timezone=file_options.timezone,
+        **choices,
     )
-    trained = train_model(read_pings(files, file_options), out, chosen)
+    trained = train_model(pings, out, chosen)
     manifest = trained.manifest
     click.echo(trained.tally.summary())
     for note in trained.notes:

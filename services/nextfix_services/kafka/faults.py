@@ -36,6 +36,14 @@ class Unreachable(ConnectionError):
     """No broker answers. A service waits for one; a command gives up."""
 
 
+class Unavailable(OSError):
+    """Something other than Kafka fails, and a service waits for it."""
+
+    def __init__(self, what: str, cause: str) -> None:
+        super().__init__(cause)
+        self.what = what
+
+
 class WaitLog:
     """Says why Kafka is waited for: at once for a new cause, and then once a minute."""
 
@@ -47,7 +55,8 @@ class WaitLog:
         cause, now = describe(fault), time.monotonic()
         if cause != self._cause or now - self._said_at > 60:
             self._cause, self._said_at = cause, now
-            log.warning("%s waits for Kafka: %s", self._service, cause)
+            what = fault.what if isinstance(fault, Unavailable) else "Kafka"
+            log.warning("%s waits for %s: %s", self._service, what, cause)
 
 
 def check(error_code: int, *about: object) -> None:

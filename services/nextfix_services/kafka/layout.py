@@ -78,13 +78,16 @@ async def width_of(cluster: Cluster, topic: str, at_least: int = 1) -> int:
     return width
 
 
-async def _check_settings(cluster: Cluster, topics: Topics, topic: str) -> None:
-    """Refuse only what would lose records or reject them. The rest is the operator's choice."""
-    names = ["cleanup.policy", "max.message.bytes"]
+async def read_settings(cluster: Cluster, topic: str, names: list[str]) -> dict[str, str]:
     request = DescribeConfigsRequest([(ConfigResourceType.TOPIC, topic, names)])
     code, *_, entries = (await cluster.ask_any(request)).resources[0]
     check(code, topic)
-    found = {name: value for name, value, *_ in entries}
+    return {name: value for name, value, *_ in entries}
+
+
+async def _check_settings(cluster: Cluster, topics: Topics, topic: str) -> None:
+    """Refuse only what would lose records or reject them. The rest is the operator's choice."""
+    found = await read_settings(cluster, topic, ["cleanup.policy", "max.message.bytes"])
     policy = topics.settings()[topic]["cleanup.policy"]
     free = topic in (topics.positions, topics.destinations)
     if not free and found["cleanup.policy"] != policy:

@@ -27,8 +27,6 @@ PACE_S = 0.025
 LONGEST_PACE_S = 0.1
 SILENT_S = 5
 """A partition that no broker has answered for in this time makes the worker unready."""
-STUCK_S = 120
-"""Every wait for Kafka ends sooner, so a longer round means that the worker is stuck."""
 RETRY_S = 1
 # aiokafka asserts where a producer that has failed is used again.
 _LANE_FAULTS = (*FAULTS, AssertionError)
@@ -61,10 +59,11 @@ class Runner:
 
     def why_dead(self) -> str | None:
         stuck_s = time.monotonic() - self._turned_at
-        return f"it has been stuck for {stuck_s:.0f} s" if stuck_s > STUCK_S else None
+        is_stuck = stuck_s > self.job.service.stuck_s
+        return f"it has been stuck for {stuck_s:.0f} s" if is_stuck else None
 
     def stop(self) -> None:
-        self._stopping = True
+        self._stopping = self.job.service.closing = True
         self._wake()
 
     async def run(self) -> None:

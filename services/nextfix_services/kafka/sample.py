@@ -4,6 +4,7 @@ from nextfix.errors import NextfixError
 from nextfix_services.kafka.cluster import connect, run_once
 from nextfix_services.kafka.connection import Connection
 from nextfix_services.kafka.reader import Reader, Record
+from nextfix_services.markers import is_marker
 
 
 def sample_records(connection: Connection, topic: str, limit: int) -> list[Record]:
@@ -23,7 +24,7 @@ def sample_records(connection: Connection, topic: str, limit: int) -> list[Recor
                 share = (limit - len(records)) // (len(bounds) - done)
                 reader = Reader(cluster, topic)
                 async for poll in reader.read(partition, max(first, end - share), end):
-                    records += poll
+                    records += [record for record in poll if not is_marker(record)]
             return records
 
     return run_once(sample())

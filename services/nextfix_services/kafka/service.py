@@ -57,6 +57,10 @@ class Service(ABC):
     fetch_bytes = FETCH_BYTES
     whole_topic = False
     """One worker takes every partition, in one transaction."""
+    stuck_s = 120
+    """Every wait for Kafka ends sooner, so a longer round means that the worker is stuck."""
+    closing = False
+    """Set for the last rounds before a clean stop."""
 
     @abstractmethod
     def process(self, batches: list[Batch]) -> None:

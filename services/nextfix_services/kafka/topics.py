@@ -71,6 +71,11 @@ class Topics:
         return self.named("reports")
 
     @property
+    def fixes(self) -> str:
+        """From ingest to the archiver."""
+        return self.named("fixes")
+
+    @property
     def snapshots(self) -> str:
         """Ingest's state."""
         return self.named("snapshots")
@@ -84,6 +89,7 @@ class Topics:
         internal = (self.keyed, self.resampled, self.routed, self.predicted)
         return {
             **{topic: _kept_for(hours=24) for topic in (*public, *internal)},
+            self.fixes: _kept_for(hours=72),  # an archiver may be down for a weekend
             self.reports: _kept_for(hours=1),
             self.snapshots: {
                 "cleanup.policy": "compact",

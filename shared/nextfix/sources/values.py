@@ -103,6 +103,11 @@ def _id_text(value: str | float | None) -> str | None:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
+def vehicle_ids(texts: tuple[str, ...]) -> tuple[str, ...]:
+    """As a ping with each of these would be known; "" where it would be rejected."""
+    return tuple(_checked_ids(np.array(texts, object))[0])
+
+
 def _vehicles(column: pl.Series | None, count: int) -> tuple[Array, Array]:
     if column is None:
         return np.full(count, "", object), np.zeros(count, bool)

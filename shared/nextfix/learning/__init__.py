@@ -1,0 +1,1 @@
+"""Learning from the stream: the archive of fixes, the store of models, and promotion."""
