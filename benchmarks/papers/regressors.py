@@ -70,7 +70,9 @@ def contestants(examples: MoveExamples, epochs: int) -> dict[str, Differenced | 
         "simple RNN": by_adadelta(_simple_rnn),
         "hybrid LSTM": by_adadelta(hybrid_lstm.build_network),
         # The paper names no loss, and the forest and k-NN minimise this one.
-        "hybrid LSTM, squared loss": by_adadelta(hybrid_lstm.build_network, keras.losses.mse),
+        "hybrid LSTM, squared loss": by_adadelta(
+            hybrid_lstm.build_network, keras.losses.mean_squared_error
+        ),
     }
     return {name: Differenced.fit(fit, examples) for name, fit in fits.items()} | {
         "hybrid LSTM, no differencing": Undifferenced.fit(fits["hybrid LSTM"], examples)
