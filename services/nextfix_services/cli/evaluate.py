@@ -47,9 +47,12 @@ def command(
     inputs = Files(files, file_options)
     models = load_together([model, *against], step_s, stop_s, device, not no_destinations)
     comparison = compare(models, inputs.pings())
-    for table in comparison_tables(*comparison.frames()):
-        print_table(table.title, table.columns, table.rows)
+    try:
+        for table in comparison_tables(*comparison.frames()):
+            print_table(table.title, table.columns, table.rows)
+    finally:  # even if the tables went to a reader that has left, such as `head`
+        if report:
+            write_report(comparison, report)
     if report:
-        write_report(comparison, report)
         click.echo(f"Wrote {report}")
     click.echo(comparison.tally.summary())

@@ -65,7 +65,7 @@ def error_map(places: Array) -> ErrorMap:
     extent = (-_ASPECT * half_m, _ASPECT * half_m, -half_m, half_m)
     axes.imshow(pixels, origin="lower", extent=extent, interpolation="none")
     bar = axes.figure.colorbar(scale, ax=axes, shrink=0.5, aspect=22, pad=0.015, format="{x:,g} m")
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     _as_map(axes)
     share = cases.sum() / len(places)
     return ErrorMap(as_svg(axes), float(lat), float(lon), 2 * half_m / rows, share)

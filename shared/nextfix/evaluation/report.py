@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 import polars as pl
 
 from nextfix.errors import NextfixError
@@ -83,7 +82,7 @@ def _position_figures(comparison: Comparison, positions: pl.DataFrame) -> dict[s
 
 def _tracks(comparison: Comparison) -> list[dict[str, Any]]:
     tracks = comparison.tracks.from_best_to_worst()
-    ranks = np.unique(np.multiply(_TRACK_PERCENTILES, len(tracks)) // 100) if tracks else []
+    ranks = sorted({p * len(tracks) // 100 for p in _TRACK_PERCENTILES if tracks})
     return [
         {
             "svg": maps.track_map(tracks[rank]),

@@ -79,7 +79,8 @@ def roll_out(stepper: Stepper, trails: Trails, steps: int, clusters: Array | Non
 
 def phase(windows: Windows, step_s: int) -> Array:
     """How far each fix is into its grid slot, from 0 to 1."""
-    return (windows.time_ms % (step_s * 1000) / (step_s * 1000)).astype(np.float32)
+    share: Array = windows.time_ms % (step_s * 1000) / (step_s * 1000)
+    return share.astype(np.float32)
 
 
 def between(points: Array, share: Array) -> Array:
