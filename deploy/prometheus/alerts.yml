@@ -108,3 +108,33 @@ groups:
         annotations:
           summary: "{{ $labels.service }} is stuck or does not answer."
           action: Read its log and start it again. It goes on where it stopped.
+
+  - name: nextfix-learning
+    rules:
+      # Only where an archiver has run within the time that Kafka keeps its input.
+      - alert: NextfixArchiverStalled
+        expr: |
+          sum(rate(nextfix_pings_accepted_total[15m])) > 0
+          and on () count_over_time(nextfix_service_up{service="archiver"}[3d])
+          unless on () sum(rate(nextfix_batch_pings_count{service="archiver"}[15m])) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Pings are accepted, but nothing has been archived for 30 minutes.
+          action: Read the archiver's log, and check the archive's room and rights. Kafka keeps the fixes for 3 days.
+
+      - alert: NextfixModelOld
+        expr: (time() - min(nextfix_model_learned_until_timestamp_seconds != 0)) / 86400 > 30
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "The newest fix that the serving model has learned from is {{ $value | humanize }} days old."
+          action: Run nextfix retrain, or read in its output why it keeps the old model.
+
+      - alert: NextfixModelRefused
+        expr: max(nextfix_model_refused) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A worker cannot load the model that its store names, and serves an earlier one.
+          action: Read the cause in its log. Promote the model's folder again, or roll back.

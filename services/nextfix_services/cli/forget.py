@@ -9,8 +9,7 @@ from nextfix_services.kafka.connection import Connection
 from nextfix_services.kafka.topics import Topics
 
 _ERASED = {
-    "ingest": "Erased from the live tracks and their newest snapshots. The scorer and the monitor "
-    "follow as they catch up.",
+    "ingest": "Erased from the live tracks. New snapshots, the scorer and the monitor follow.",
     "archiver": "The archiver has erased its share of the archive.",
 }
 

@@ -83,7 +83,9 @@ def retrain(
     times_ms, _ = archive.sample_times(period)
     if not len(times_ms):
         raise NextfixError(f"{archive.storage} holds no fixes to train on")
-    cut_ms = int(max(np.quantile(times_ms, 1 - KEPT_BACK_SHARE), times_ms.max() - DAY_MS))
+    # Not the very newest fix, whose date may be wild.
+    share_ms, end_ms = np.quantile(times_ms, [1 - KEPT_BACK_SHARE, 0.999])
+    cut_ms = int(max(share_ms, end_ms - DAY_MS))
     options = replace(options, step_s=index.settings.step_s, stop_s=index.settings.stop_s)
     with _scratch() as scratch:
         serving = store.fetch(index.line[0], scratch)
