@@ -21,6 +21,7 @@ from benchmarks.faults.process import wait_until
 from nextfix.blocks import Pings
 from nextfix.settings import DEAD_RECKONING, DEFAULT_STEP_S
 from nextfix.sources.simulator import simulate
+from nextfix.stages.track import TRACK
 from nextfix_services.broker import local_broker
 from nextfix_services.ingest import PINGS_PER_SNAPSHOT
 
@@ -104,7 +105,7 @@ def longest_pause_s(committed: Callable[[], dict[int, int]], fault: Callable[[],
 @click.option("--vehicles", default=1_000_000)
 @click.option("--partitions", default=16)
 def state(vehicles: int, partitions: int) -> None:
-    """A fused worker's growth in memory, and the size of its snapshots, for each vehicle."""
+    """A fused worker's growth in memory for each vehicle, and whether a restart keeps them all."""
     pings = simulate(vehicles, 2 * DEFAULT_STEP_S)
     with deployed("--partitions", partitions) as deployment:
         worker = deployment.start(FUSED[0]).ready()
@@ -117,12 +118,9 @@ def state(vehicles: int, partitions: int) -> None:
         )
         worker.stop()
 
-        newest = {
-            (message.partition(), message.key()): len(message.value() or b"")
-            for message in deployment.clients.read(deployment.topics.snapshots)
-        }
-        size, largest = sum(newest.values()), max(newest.values())
-        click.echo(f"snapshots: {size / tracked:,.0f} B each, in records of up to {largest:,} B")
+        parts = deployment.clients.read(deployment.topics.snapshots)
+        largest = max(len(part.value() or b"") for part in parts)
+        click.echo(f"a track: {TRACK.itemsize:,} B; the largest snapshot record: {largest:,} B")
         heir = deployment.start(FUSED[0]).ready()
         click.echo(f"after a restart: {heir.metric('nextfix_vehicles_tracked'):,.0f} vehicles")
 

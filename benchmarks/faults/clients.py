@@ -41,7 +41,9 @@ class Clients:
             "delivery.report.only.error": True,
             "on_delivery": lambda e, _: failures.append(e),
         }
-        producer = Producer(self._settings | reports | settings)
+        # Or a retry, as for a topic that is just being created, could reorder or repeat the input.
+        faithful = {"enable.idempotence": True, "message.timeout.ms": 0}
+        producer = Producer(self._settings | reports | faithful | settings)
         unsent, ended = iter(records), threading.Event()
 
         def send(count: int) -> None:

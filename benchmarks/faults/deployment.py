@@ -55,9 +55,7 @@ class Deployment:
         return [self.start(role) for role in self.roles]
 
     def flowing(self, records: Sequence[KeyValue], rate: float) -> AbstractContextManager[None]:
-        """The producer is idempotent, so that a fault neither repeats nor reorders the input."""
-        patient = {"enable.idempotence": True, "message.timeout.ms": 0}
-        return self.clients.producing(self.topics.pings, records, rate, **patient)
+        return self.clients.producing(self.topics.pings, records, rate)
 
     def wait_until_drained(self) -> None:
         plan = Plan(Connection(self.bootstrap), self.topics)

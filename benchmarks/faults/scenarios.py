@@ -114,14 +114,17 @@ def _wait_for_progress(committed: Callable[[], dict[int, int]]) -> None:
 
 
 def catching_up(deployment: Deployment) -> Figures:
-    """Start on a backlog, and note the workers' memory as they go through it."""
-    workers = [psutil.Process(worker.pid) for worker in deployment.start_all()]
-    total = sum(deployment.clients.ends(deployment.topics.pings).values())
-    peaks_mb = [0] * 4
-    group = deployment.topics.named("ingest")
-    with deployment.clients.watching(group, deployment.topics.pings) as committed:
-        while (done := sum(max(0, offset) for offset in committed().values())) < total:
-            quarter, used = 4 * done // total, sum(w.memory_info().rss for w in workers)
-            peaks_mb[quarter] = max(peaks_mb[quarter], used >> 20)
+    """Start on a backlog, and note the workers' memory against the predictions published."""
+    workers = [psutil.Process(worker.ready().pid) for worker in deployment.start_all()]
+    samples = []
+    with ThreadPoolExecutor(1) as pool:
+        draining = pool.submit(deployment.wait_until_drained)
+        while not draining.done():
+            published = sum(deployment.clients.ends(deployment.topics.positions).values())
+            samples.append((published, sum(w.memory_info().rss for w in workers) >> 20))
             time.sleep(0.1)
+    peaks_mb = [0] * 4
+    for published, used_mb in samples:
+        quarter = 4 * published // (samples[-1][0] + 1)
+        peaks_mb[quarter] = max(peaks_mb[quarter], used_mb)
     return {"peak MB in each quarter": peaks_mb}
