@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
-# Tests marked `tools` need Prometheus, Chromium, Compose and Kustomize. .ci/run runs them too.
+# Tests marked `tools` need the programs in .ci/install-tools. .ci/run runs them too.
 TESTS ?= -m "not tools"
 
 .PHONY: demo test lint install constraints
@@ -10,7 +10,7 @@ demo: $(INSTALLED)
 	$(BIN)/nextfix demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest $(TESTS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(TESTS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -1,4 +1,7 @@
-"""One trained model for all tests, since training takes half a minute."""
+"""One trained model for all tests and all their processes, since training takes a minute."""
+
+import fcntl
+import os
 
 import pytest
 
@@ -10,6 +13,10 @@ from nextfix.training.train import train_model
 @pytest.fixture(scope="session")
 def trained_model(tmp_path_factory):
     """The folder of a default model with a step of 10 s, trained on the simulated city."""
-    folder = tmp_path_factory.mktemp("trained") / "model"
-    train_model([simulate(150, 2 * 3600)], folder, TrainOptions(quick=True))
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "trained-model"
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            train_model([simulate(150, 2 * 3600)], folder, TrainOptions(quick=True))
     return folder
