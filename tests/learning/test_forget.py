@@ -44,6 +44,7 @@ def test_a_vehicle_goes_from_everywhere_and_stays_gone(rig, tmp_path, rekey):
     rig.plan = replace(rig.plan, session_timeout_s=2)
     first = rig.start(*STAGES, "archiver", **options).ready()
     rig.produce(PINGS[:200])
+    wait_until(lambda: len(rig.records(rig.topics.positions)) == 200, "every partition", 0.2)
     wait_until(lambda: archived(tmp_path), "the first write")
     first.stop()
     assert b"cab-7" in newest_snapshots(rig)
