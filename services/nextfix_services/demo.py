@@ -150,7 +150,9 @@ class _Show:
         """Returns how many pings the monitor has heard of."""
         if answer := self._ask("/api/summary"):
             self.summary = json.loads(answer)
-        pings = self.summary["pings"] if self.summary else {"accepted": 0, "rejected": {}}
+        if self.summary is None:
+            return 0
+        pings = self.summary["pings"]
         return int(pings["accepted"] + sum(pings["rejected"].values()))
 
     def _ask(self, path: str) -> bytes | None:

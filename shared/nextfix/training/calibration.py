@@ -82,7 +82,7 @@ def _radius_factors(scores: PositionScores) -> Array:
     if not leads:
         return np.ones(PATH_POINTS, np.float32)
     factors = [np.quantile(ratios[scores.lead == lead], COVERAGE) for lead in leads]
-    return np.interp(LEADS, leads, factors).clip(0.25, 4).astype(np.float32)
+    return np.array(np.interp(LEADS, leads, factors).clip(0.25, 4), np.float32)
 
 
 def _beats_dead_reckoning(scores: PositionScores) -> bool:

@@ -50,7 +50,7 @@ def path_examples(block: Block, longest_gap_s: float) -> PathExamples:
     track = fixes.points(), follows_on, np.flatnonzero(fixes.has_window), block.step_s * 1000
     futures = _futures(*track, longest_gap_s * 1000)
     examples = PathExamples(block.windows, futures, _real_fixes(*track))
-    return examples[~np.isnan(futures[:, :, 0]).all(axis=1)]
+    return examples[np.flatnonzero(~np.isnan(futures[:, :, 0]).all(axis=1))]
 
 
 @compiled

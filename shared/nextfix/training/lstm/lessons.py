@@ -121,7 +121,8 @@ def _busiest_situations(
     reader: _Reader, history: History, advance: Callable[[float], None]
 ) -> tuple[Array, Array]:
     """Their keys and visits, the most visited first."""
-    keys, visits = np.empty(0, np.int64), np.empty(0)
+    keys: Array = np.empty(0, np.int64)
+    visits: Array = np.empty(0)
     for period in history.periods():
         found = np.concatenate([reader.read(part)[1].ravel() for part in period.chunks()])
         found, counts = np.unique(found, return_counts=True)
