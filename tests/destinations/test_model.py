@@ -15,7 +15,9 @@ from nextfix.pipeline import Pipeline
 from nextfix.settings import TrackSettings
 from nextfix.sources.simulator import CENTRE, START_MS, simulate
 from nextfix.stages.resample import Resampler
+from nextfix.training.destinations.calibration import calibrate
 from nextfix.training.destinations.examples import finished_trips
+from nextfix.training.history import PERIODS
 from nextfix.training.options import TrainOptions
 from nextfix.training.train import train_model
 
@@ -97,7 +99,8 @@ def test_where_the_network_lost_on_held_out_trips_the_baselines_answer(arrays, t
     doubts = {"trusts_place": after_pick_up, "trusts_arrival": after_pick_up}
     found = DestinationTransformer(arrays | doubts, "cpu").predict(trips)
     at_pick_up = trips.time_ms == trips.start_ms
-    assert ((found.lat == trips.lat) & (found.lon == trips.lon)).tolist() == at_pick_up.tolist()
+    stays = distance_m(found.lat, found.lon, trips.lat, trips.lon) < 0.01
+    assert stays.tolist() == at_pick_up.tolist()
     assert np.ptp((found.arrival_ms[:, 1] - trips.time_ms)[at_pick_up]) == 0
 
 
@@ -122,3 +125,16 @@ def test_pick_ups_and_drop_offs_alone_train_destinations_alone(tmp_path):
 def test_training_says_why_there_are_no_destinations(tmp_path, wanted, cause):
     with pytest.raises(NextfixError, match=cause):
         train_model([simulate(1, 600)], tmp_path / "model", TrainOptions(destinations=wanted))
+
+
+@pytest.mark.parametrize(("noise", "least", "most"), [(0, 1, 1), (1, 0.25, 0.75), (50, 0, 0)])
+def test_a_network_is_trusted_as_far_as_held_out_trips_bear_it_out(trips, noise, least, most):
+    random = np.random.default_rng(0)
+    trips = replace(trips, period=np.where(np.arange(len(trips)) % 2, PERIODS, 0))
+    rows = np.flatnonzero(trips.held_out)
+    remaining, offsets = trips.remaining_s[rows, None] / 600, random.normal(size=(len(rows), 2))
+    guessed = offsets + noise * random.normal(size=offsets.shape)
+    answers = np.hstack([guessed, remaining * [0.5, 1, 2], np.zeros((len(rows), 3))])
+    trust = calibrate(trips, rows, answers, np.hstack([offsets, remaining, 0 * remaining]), 600)
+    assert least <= trust.trusts_place.min() <= trust.trusts_place.max() <= most
+    assert (trust.trusts_arrival == 1).all()

@@ -33,7 +33,7 @@ class Transformer:
 def build(geography: Geography, interests: Array, precedent_width: int) -> Transformer:
     """`interests` has a row for each zone, and a column for each category of place, if any."""
     pick_up, progress = pick_up_inputs(), progress_inputs(precedent_width)
-    encoder = keras.Model(pick_up, _encode(*pick_up, interests, len(geography.vehicles)))
+    encoder = keras.Model(pick_up, _encode(pick_up, interests, len(geography.vehicles)))
     memory = keras.Input(encoder.output.shape[1:])
     hidden = _decode(memory, *progress[1:])
     decoder = keras.Model([memory, *progress], _answer(hidden, progress[0], geography, interests))
@@ -56,10 +56,9 @@ def embed_labels(labels: Tensor, vehicles: int) -> Tensor:
     return layers.Embedding(int(ends[-1]), HEAD // 2)(labels + np.insert(ends[:-1], 0, 0))
 
 
-def _encode(
-    where: Tensor, when: Tensor, zones: Tensor, labels: Tensor, interests: Array, vehicles: int
-) -> Tensor:
+def _encode(pick_up: list[Tensor], interests: Array, vehicles: int) -> Tensor:
     """(n, STOPS + 1, 2 * HEAD): a token for each stop, and last one for the vehicle and the day."""
+    where, when, zones, labels = pick_up
     known = when[:, :, -1:]
     where = [where, layers.Embedding(len(interests) + 1, ZONE)(zones)]
     if interests.shape[1]:

@@ -24,8 +24,8 @@ class Trust:
     """What held-out trips have shown of the network. A stage is a span of time since pick-up."""
 
     stage_starts_s: Array
-    trusts_place: Array  # for each stage: whether it beat staying put
-    trusts_arrival: Array  # for each stage: whether it beat the usual time
+    trusts_place: Array  # for each stage: from 0 for staying put, to 1 for the network's place
+    trusts_arrival: Array  # the same, from the usual time to the network's
     usual_s: Array  # (stages, 3): the least, median and most time that remained in training
     range_factor: Array  # (stages, 3): what stretches its range to hold nine arrivals in ten
     temperature: Array  # of the zones' probabilities
@@ -36,7 +36,8 @@ class Trust:
 
     def stages(self, trips: Trips) -> Array:
         elapsed_s = (trips.time_ms - trips.start_ms) / 1000
-        return self.stage_starts_s[1:].searchsorted(elapsed_s, side="right")
+        stages: Array = self.stage_starts_s[1:].searchsorted(elapsed_s, side="right")
+        return stages
 
 
 class DestinationTransformer:
@@ -68,22 +69,25 @@ class DestinationTransformer:
 
     def predict(self, trips: Trips) -> Destinations:
         """Where the network knows nothing, a trip ends where it is, after the usual time."""
-        trust, stage = self._trust, self._trust.stages(trips)
+        plane, trust, stage = self._geography.plane, self._trust, self._trust.stages(trips)
         lat, lon, remaining_s = trips.lat.copy(), trips.lon.copy(), trust.usual_s[stage]
         candidates = np.zeros((len(trips), CANDIDATES, 3))
         inside = np.flatnonzero(self._area.contains(trips.lat, trips.lon))
         for start in range(0, len(inside), self._rows_at_once):
             rows = inside[start : start + self._rows_at_once]
-            places, times_s, candidates[rows] = self._ask_network(trips[rows])
-            placed, timed = trust.trusts_place[stage[rows]], trust.trusts_arrival[stage[rows]]
-            lat[rows[placed]], lon[rows[placed]] = self._geography.plane.degrees(places[placed])
-            remaining_s[rows[timed]] = (times_s * trust.range_factor[stage[rows]])[timed]
+            offsets, times_s, candidates[rows] = self._ask_network(trips[rows])
+            offsets = offsets * trust.trusts_place[stage[rows], None]
+            lat[rows], lon[rows] = plane.degrees(plane.project(lat[rows], lon[rows]) + offsets)
+            remaining_s[rows] += (times_s - remaining_s[rows]) * trust.trusts_arrival[
+                stage[rows], None
+            ]
+            remaining_s[rows] *= trust.range_factor[stage[rows]]
         remaining_s[:, 0], remaining_s[:, 2] = remaining_s[:, :2].min(1), remaining_s[:, 1:].max(1)
         arrival_ms = trips.time_ms[:, None] + 1000 * np.ceil(remaining_s).astype(np.int64)
         return Destinations(lat, lon, arrival_ms, candidates)
 
     def _ask_network(self, trips: Trips) -> tuple[Array, Array, Array]:
-        """Places on the plane, the three times that remain, and candidates."""
+        """Offsets on the plane, the three times that remain, and candidates."""
         progress = self._geography.progress(trips)
         answers = self._decode(
             self._encodings.of(trips),
@@ -92,9 +96,8 @@ class DestinationTransformer:
         )
         if not np.isfinite(answers[:, : ZONES.start]).all():
             raise FloatingPointError
-        places = self._geography.plane.project(trips.lat, trips.lon) + answers[:, PLACE]
         times_s = answers[:, ARRIVAL] * self._geography.unit_s
-        return places, times_s, self._candidates.choose(answers[:, ZONES])
+        return answers[:, PLACE], times_s, self._candidates.choose(answers[:, ZONES])
 
 
 def _blank(network: Tensor) -> list[Array]:

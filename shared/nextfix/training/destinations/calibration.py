@@ -18,6 +18,7 @@ STAGE_STARTS = (0, 1e-4, 0.4, 0.8, 1.6)
 MIN_CASES = 200
 """A stage with fewer is judged by all stages together."""
 _QUANTILES = ((1 - COVERAGE) / 2, 0.5, (1 + COVERAGE) / 2)
+_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
 _TEMPERATURES = (0.8, 0.9, 0.95, 1, 1.05, 1.1, 1.2, 1.4, 1.7, 2.5)
 
 
@@ -28,24 +29,32 @@ def calibrate(trips: Finished, rows: Array, answers: Array, targets: Array, unit
     learned_s, remaining_s = trips.remaining_s[~trips.held_out], trips.remaining_s[rows]
     usual_s = np.array([np.quantile(learned_s[s], _QUANTILES) for s in _by(stage[~trips.held_out])])
 
-    guessed_s = answers[:, ARRIVAL] * unit_s
-    saved_s = abs(usual_s[stage[rows], 1] - remaining_s) - abs(guessed_s[:, 1] - remaining_s)
-    offsets = targets[:, :2]
-    nearer = np.linalg.norm(offsets, axis=1) - np.linalg.norm(offsets - answers[:, PLACE], axis=1)
-    ratios = remaining_s[:, None] / guessed_s
-    stages = _by(stage[rows])
+    stages, usual = _by(stage[rows]), usual_s[stage[rows]]
+    corrections_s, surprises_s = answers[:, ARRIVAL] * unit_s - usual, remaining_s - usual[:, 1]
+    trusts_place = np.array([_trust(answers[s, PLACE], targets[s, :2]) for s in stages])
+    trusts_arrival = np.array([_trust(corrections_s[s, 1:2], surprises_s[s, None]) for s in stages])
+    ratios = remaining_s[:, None] / (usual + corrections_s * trusts_arrival[stage[rows], None])
     factors = [
         [np.quantile(ratios[s, 0], _QUANTILES[0]), 1, np.quantile(ratios[s, 2], _QUANTILES[2])]
         for s in stages
     ]
     return Trust(
         stage_starts_s=starts_s,
-        trusts_place=np.array([nearer[s].sum() > 0 for s in stages]),
-        trusts_arrival=np.array([saved_s[s].sum() > 0 for s in stages]),
+        trusts_place=trusts_place,
+        trusts_arrival=trusts_arrival,
         usual_s=usual_s,
         range_factor=np.array(factors),
         temperature=np.array(_best_temperature(answers[:, ZONES], targets[:, 3].astype(int))),
     )
+
+
+def _trust(offered: Array, needed: Array) -> float:
+    """What share to take of the network's corrections to a baseline: the least whose error is
+    within a standard error of the best share's. With few trips, much of a correction is noise."""
+    errors = np.array([np.linalg.norm(share * offered - needed, axis=1) for share in _SHARES])
+    excess = errors - errors[errors.mean(axis=1).argmin()]
+    as_good = excess.mean(axis=1) <= excess.std(axis=1) / np.sqrt(len(needed))
+    return _SHARES[int(as_good.argmax())]
 
 
 def _by(stage: Array) -> list[Array]:
