@@ -10,7 +10,7 @@ from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 
 from benchmarks.papers.geohashes import Geohashes
-from nextfix.evaluation.offsets import offsets_m
+from nextfix.geo import offsets_m
 from nextfix.models.clustered_lstm import clusters_of
 from nextfix.models.stepwise import Trails
 from nextfix.stages.route import Router

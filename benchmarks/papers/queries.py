@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.papers.geohashes import Geohashes
 from nextfix.blocks import Block, Windows
 from nextfix.errors import NextfixError
-from nextfix.evaluation.offsets import offsets_m
+from nextfix.geo import offsets_m
 from nextfix.models.stepwise import TRAIL_POINTS
 from nextfix.motion import is_moving
 from nextfix.table import Array

@@ -9,7 +9,7 @@ import tensorflow as tf
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.neighbors import KNeighborsRegressor
 
-from nextfix.evaluation.offsets import offsets_m
+from nextfix.geo import offsets_m
 from nextfix.models import hybrid_lstm
 from nextfix.models.backend import Tensor, keras
 from nextfix.models.stepwise import Trails

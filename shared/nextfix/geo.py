@@ -30,6 +30,13 @@ def displace(lat: Array, lon: Array, east_m: Array, north_m: Array) -> tuple[Arr
     return np.clip(moved_lat, -90, 90), moved_lon - 360 * np.rint(moved_lon / 360)
 
 
+def offsets_m(lat: Array, lon: Array, to_lat: Array, to_lon: Array) -> tuple[Array, Array]:
+    """`offset_m` for arrays."""
+    east_degrees = (to_lon - lon + 180) % 360 - 180
+    east = east_degrees * METRES_PER_DEGREE * np.cos(np.radians(lat))
+    return east, (to_lat - lat) * METRES_PER_DEGREE
+
+
 @compiled
 def wrap_degrees(degrees: float) -> float:
     if degrees > 180:

@@ -17,8 +17,8 @@ from nextfix.evaluation.drawing import (
     model_colour,
     new_axes,
 )
-from nextfix.evaluation.offsets import offsets_m
 from nextfix.evaluation.samples import Track
+from nextfix.geo import offsets_m
 from nextfix.table import Array
 
 _REGION_M = 100_000

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nextfix.blocks import Block, Fixes, Windows
-from nextfix.evaluation.offsets import offsets_m
+from nextfix.geo import offsets_m
 from nextfix.models.dead_reckoning import DeadReckoning
 from nextfix.motion import is_moving
 from nextfix.paths import leads_s
