@@ -17,9 +17,11 @@ MAX_FILE_PINGS = 50_000_000
 
 
 def write_history(path: Path, vehicles: int, hours: float, seed: int) -> int:
+    """The hours up to now."""
     if vehicles * hours * 360 > MAX_FILE_PINGS:
         raise NextfixError(f"that would be over {MAX_FILE_PINGS:,} pings; ask for fewer")
-    pings = simulate(vehicles, hours * 3600, seed=seed)
+    start_ms = int(time.time() - hours * 3600) // 60 * 60_000
+    pings = simulate(vehicles, hours * 3600, seed=seed, start_ms=start_ms)
     columns = {
         "vehicle": pl.Series(pings.vehicle.tolist(), dtype=pl.String),
         "time": pl.Series(pings.time_ms).cast(pl.Datetime("ms", "UTC")),

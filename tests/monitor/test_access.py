@@ -56,7 +56,7 @@ def test_the_workers_metrics_and_health_are_part_of_the_monitors(state):
 
     worker = web.Application()
     worker.add_routes(web.get(path, answer) for path in OPEN_PATHS)
-    metrics.VEHICLES_TRACKED.set(7)
+    metrics.VEHICLES_TRACKED.set_function(lambda: 7)
     with served(worker) as worker_url, served(web_app(state, lambda: 0, worker_url)) as url:
         assert total(fetch(f"{url}/metrics")[1], "nextfix_vehicles_tracked") == 7
         assert [fetch(url + path)[0] for path in ("/healthz", "/readyz")] == [200, 503]

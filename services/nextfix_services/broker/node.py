@@ -54,8 +54,13 @@ _SETTINGS: dict[str, object] = {
 
 
 def free_port() -> int:
+    """A closed connection is left on it. For a minute the system then offers it to nobody else,
+    while a server that asks for it by number still gets it."""
     with socket.create_server((HOST, 0)) as server:
-        return int(server.getsockname()[1])
+        address = server.getsockname()
+        with socket.create_connection(address):
+            server.accept()[0].close()
+        return int(address[1])
 
 
 class Broker:

@@ -14,7 +14,7 @@ from nextfix_services.kafka.topics import Topics
 @option("--out", type=click.Path(dir_okay=False, path_type=Path), help="A Parquet file to write.")
 @option("--live", is_flag=True, help="Produce to the input topic in real time, until stopped.")
 @option("--vehicles", type=click.IntRange(1, 100_000), default=200, help="The size of the fleet.")
-@option("--hours", type=click.FloatRange(0.01, 1000), default=2, help="Of driving in the file.")
+@option("--hours", type=click.FloatRange(0.01, 1000), default=2, help="In the file, up to now.")
 @option("--seed", type=click.IntRange(0), default=0, help="Other drives, in the same city.")
 @partitions
 @kafka_options
