@@ -57,14 +57,22 @@ def object_store(folder):
         patch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
         try:
             wait_until(listens, "the object store")
-            fs.S3FileSystem(
+            store = fs.S3FileSystem(
                 access_key=KEY,
                 secret_key=SECRET,
                 region=REGION,
                 scheme="http",
                 endpoint_override=endpoint,
                 allow_bucket_creation=True,
-            ).create_dir("fleet")
+                request_timeout=120,
+            )
+            store.create_dir("fleet")
+            # The first write and the first copy each wait seconds for a volume. Other clients
+            # would time out on that and retry, and their first request could then land late.
+            with store.open_output_stream("fleet/first") as file:
+                file.write(bytes(100_000))
+            store.move("fleet/first", "fleet/second")
+            store.delete_file("fleet/second")
             query = f"endpoint_override={endpoint}&scheme=http&region={REGION}"
             yield lambda path: f"s3://fleet/{path}?{query}"
         finally:
