@@ -60,8 +60,8 @@ class Archiver(Service):
         self._every_s = every_s
         self._retention_days = retention_days
         self._due_at: dict[int, float] = {}
-        with self._archive.storage.user_errors():  # a wrong place or right shows at the start
-            self._archive.storage.update("probe", lambda _: None, lock="probe")
+        with self._archive.storage.user_errors():
+            self._archive.storage.check_writable()
 
     def ready(self, cursors: dict[int, Cursor]) -> dict[int, int]:
         return {partition: self._ready(partition, cursor) for partition, cursor in cursors.items()}

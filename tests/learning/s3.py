@@ -64,15 +64,8 @@ def object_store(folder):
                 scheme="http",
                 endpoint_override=endpoint,
                 allow_bucket_creation=True,
-                request_timeout=120,
             )
             store.create_dir("fleet")
-            # The first write and the first copy each wait seconds for a volume. Other clients
-            # would time out on that and retry, and their first request could then land late.
-            with store.open_output_stream("fleet/first") as file:
-                file.write(bytes(100_000))
-            store.move("fleet/first", "fleet/second")
-            store.delete_file("fleet/second")
             query = f"endpoint_override={endpoint}&scheme=http&region={REGION}"
             yield lambda path: f"s3://fleet/{path}?{query}"
         finally:

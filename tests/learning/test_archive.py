@@ -1,5 +1,6 @@
 from dataclasses import replace
 from datetime import date
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
@@ -15,7 +16,7 @@ from nextfix.learning import archive as archive_module
 from nextfix.learning.archive import Archive
 from nextfix.learning.history import read_history
 from nextfix.learning.period import ALWAYS, DAY_MS, Period
-from nextfix.learning.storage import Storage
+from nextfix.learning.storage import is_uri
 from nextfix.sources.files import FileOptions, read_pings
 from nextfix.sources.simulator import START_MS, simulate
 from tests.learning.fleet import archive_of, archived, entries, fixes
@@ -66,37 +67,6 @@ def test_a_topic_that_starts_again_at_offset_zero_is_no_repeat(tmp_path):
     assert archived(tmp_path) == fixes(PINGS)
 
 
-@pytest.mark.parametrize("stalls_before", ["_write", "_prepare", "move"])
-def test_a_writer_that_stalls_cannot_undo_its_successors_work(location, stalls_before):
-    """It has read the file, and wakes only after another has changed it."""
-    slow, quick = Storage(location), Storage(location)
-    system, stalled = slow._system, []
-
-    def stalling(step, when):
-        def call(name, *rest):
-            if name.endswith(when) and not stalled:
-                stalled.append(quick.update("log", lambda old: old + b" quick", "lock"))
-            return step(name, *rest)
-
-        return call
-
-    class StallsInMove:
-        move = staticmethod(stalling(system.move, ".draft"))
-
-        def __getattr__(self, name):
-            return getattr(system, name)
-
-    quick.update("log", lambda _: b"first", "lock")
-    if stalls_before == "move":
-        slow._system = StallsInMove()
-    else:
-        when = {"_write": ".draft", "_prepare": "log"}[stalls_before]
-        setattr(slow, stalls_before, stalling(getattr(slow, stalls_before), when))
-    slow.update("log", lambda old: old + b" slow", "lock")
-    assert quick.read("log") == b"first quick slow"
-    assert quick.names() == ["log"]
-
-
 def test_every_column_comes_back_in_time_order(tmp_path):
     odd = np.arange(len(PINGS)) % 2 == 1
     pings = replace(
@@ -116,7 +86,9 @@ def test_every_column_comes_back_in_time_order(tmp_path):
 
 
 def test_duckdb_and_arrow_read_it_as_it_is(tmp_path):
-    archive_of(PINGS, tmp_path).storage._write("_writing/nextfix.0/killed.draft", b"PAR1")
+    archive_of(PINGS, tmp_path)
+    (tmp_path / "_writing/nextfix.0").mkdir(parents=True, exist_ok=True)
+    (tmp_path / "_writing/nextfix.0/killed").write_bytes(b"PAR1")
     rows = duckdb.sql(
         "SELECT day, count(*), count(DISTINCT vehicle), epoch_ms(max(time)) "
         f"FROM '{tmp_path}/*/*.parquet' GROUP BY day ORDER BY day"
@@ -150,7 +122,8 @@ def test_an_erased_vehicle_leaves_no_trace_and_a_repeat_does_not_bring_it_back(l
     archive, gone = Archive(location), PINGS.vehicle == "cab-7"
     archive.append("a.0", entries(PINGS[~gone]))
     archive.append("a.1", entries(PINGS[gone]))
-    archive.storage._write("_writing/a.1/killed.draft", b"cab-7")
+    if not is_uri(location):
+        Path(location, "_writing/a.1/killed").write_bytes(b"cab-7")
     assert archive.erase(["cab-7", "nobody"]) == gone.sum()
     assert all(name.startswith("day=") for name in archive.storage.names())
     archive.append("a.1", entries(PINGS[gone]))

@@ -6,7 +6,6 @@ entry that comes again is passed over. No reader ever sees a fix twice, whenever
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import groupby
@@ -20,7 +19,7 @@ from nextfix.blocks import Pings
 from nextfix.errors import NextfixError
 from nextfix.learning.parts import Footer, Kept, PartName, as_pings, as_rows, decode, encode
 from nextfix.learning.period import ALWAYS, DAY_MS, Period
-from nextfix.learning.storage import Storage
+from nextfix.learning.storage import open_storage
 from nextfix.sources.ordering import in_time_order
 from nextfix.table import Array
 
@@ -47,7 +46,7 @@ class Entry:
 
 class Archive:
     def __init__(self, location: str | Path) -> None:
-        self.storage = Storage(location)
+        self.storage = open_storage(location)
 
     def parts(self, folder: str = "") -> list[PartName]:
         return sorted(filter(None, map(PartName.parse, self.storage.names(folder))))
@@ -119,18 +118,8 @@ class Archive:
     ) -> Iterator[tuple[pa.Table, Footer]]:
         """Retention may delete a file at any time."""
         for part in parts:
-            found = None
-            # An object that is replaced during its download comes torn, so try twice.
-            with suppress(NextfixError):
-                found = self._read_once(part, columns)
-            if found := found or self._read_once(part, columns):
-                yield found
-
-    def _read_once(
-        self, part: PartName, columns: list[str] | None
-    ) -> tuple[pa.Table, Footer] | None:
-        data = self.storage.read(str(part))
-        return None if data is None else decode(part, data, columns)
+            if (data := self.storage.read(str(part))) is not None:
+                yield decode(part, data, columns)
 
     def _extend(self, part: PartName, entries: list[Entry], before: Footer) -> Footer | None:
         """Add the entries that are new. If the file is too full for that, return its footer."""

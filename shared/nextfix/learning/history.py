@@ -7,6 +7,7 @@ from nextfix.blocks import Pings
 from nextfix.errors import NextfixError
 from nextfix.learning.archive import Archive
 from nextfix.learning.period import Period
+from nextfix.learning.storage import is_uri
 from nextfix.sources.files import FileOptions, read_pings
 
 
@@ -14,14 +15,14 @@ def read_history(
     paths: Sequence[str], options: FileOptions, period: Period
 ) -> tuple[Iterator[Pings], int | None]:
     """The pings, and the step if they are an archive's."""
-    if any("://" in path for path in paths) and len(paths) > 1:
+    if any(map(is_uri, paths)) and len(paths) > 1:
         raise NextfixError("an archive in a bucket cannot be read together with other files")
     step_s = None
     for path in paths:
-        if "://" in path or Path(path).is_dir():
+        if is_uri(path) or Path(path).is_dir():
             archive = Archive(path)
             with archive.storage.user_errors():
-                if "://" in path:
+                if is_uri(path):
                     archive.require()
                 step_s = step_s or archive.step_s()
             if step_s and len(paths) == 1:

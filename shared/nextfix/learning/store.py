@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from nextfix.errors import NextfixError
-from nextfix.learning.storage import Storage
+from nextfix.learning.storage import is_uri, open_storage
 from nextfix.models.folder import MANIFEST, Manifest, load_model, read_manifest, read_part
 from nextfix.models.model import Model
 from nextfix.settings import DEAD_RECKONING, TrackSettings
@@ -46,12 +46,12 @@ class Index(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def is_store(model: str) -> bool:
-    return "://" in model or (model != DEAD_RECKONING and (Path(model) / INDEX).is_file())
+    return is_uri(model) or (model != DEAD_RECKONING and (Path(model) / INDEX).is_file())
 
 
 class Store:
     def __init__(self, location: str | Path) -> None:
-        self.storage = Storage(location)
+        self.storage = open_storage(location)
 
     def exists(self) -> bool:
         return self.storage.read(INDEX) is not None
