@@ -1,28 +1,30 @@
 """Where each microsecond of a ping goes: the fused worker's steps in a row, with no broker."""
 
-import gc
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from unittest.mock import patch
 
-from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.record.memory_records import MemoryRecords
 
+from benchmarks.faults.clients import as_records
 from benchmarks.speed.bench import Bench, print_table
 from benchmarks.speed.workload import WARM_ROUNDS, check_answered
 from nextfix.blocks import Pings
 from nextfix.models.backend import Compiled
 from nextfix.models.model import Model
 from nextfix.records import position_records
-from nextfix.sources.feeds import Decoder, ping_records
+from nextfix.sources.feeds import Decoder
+from nextfix.sources.record import Record
 from nextfix.stages.predict import predict
 from nextfix.stages.resample import Resampler
 from nextfix.stages.route import route
 from nextfix.stages.score import Scorer
+from nextfix_services import heap
 from nextfix_services.ingest import PINGS_PER_SNAPSHOT
-from nextfix_services.kafka.producer import KeyValue, keyed
+from nextfix_services.kafka.framing import batches
+from nextfix_services.kafka.outgoing import Outgoing, in_parts
 from nextfix_services.kafka.topics import DEFAULT_PARTITIONS
 from nextfix_services.monitor.report import report_records
 
@@ -53,7 +55,7 @@ class Worker:
     def round(self, fetched: list[bytes]) -> None:
         timed = self.timed
         with timed("Unpack Kafka's batches"):
-            records = [list(MemoryRecords(data).next_batch()) for data in fetched]
+            records = [unpack(data) for data in fetched]
         with timed("Decode JSON"):
             pings = self._decoder.decode_each(records)
         with timed("Check and resample"):
@@ -64,45 +66,49 @@ class Worker:
             blocks = predict(self._model, blocks)
         for partition, block in enumerate(blocks):
             with timed("Encode JSON"):
-                outputs = keyed(block.windows.vehicle, position_records(block))
+                positions = Outgoing.keyed(block.windows.vehicle, position_records(block))
             with timed("Score"):
                 scores = self._scorers[partition].score(block)
             with timed("Report to the monitor"):
-                outputs += [(None, report) for report in report_records(partition, block, scores)]
+                reports = Outgoing.unkeyed(report_records(partition, block, scores))
             with timed("Pack Kafka's batches"):
-                pack(outputs)
+                pack(positions)
+                pack(reports)
             self.answered += int((block.forecast.fallback == 0).sum())
 
     def snapshot(self) -> None:
         with self.timed("Snapshot the tracks"):
             for tracks in self._tracks:
-                pack([(None, tracks.snapshot())])
+                pack(Outgoing.unkeyed(in_parts(tracks.snapshot()).to_pylist()))
 
 
-def pack(records: list[KeyValue]) -> bytes:
-    batch, now_ms = BatchBuilder(2**31 - 1, 0, is_transactional=False), int(time.time() * 1000)
-    for key, value in records:
-        batch.append(timestamp=now_ms, key=key, value=value)
-    return bytes(batch._build())
+def pack(records: Outgoing) -> None:
+    for batch in batches(records, 0, transactional=True):
+        batch._build()
+
+
+def unpack(data: bytes) -> list[Record]:
+    return [record for batch in iter(MemoryRecords(data).next_batch, None) for record in batch]
 
 
 def as_fetched(pings: Pings) -> list[bytes]:
     """What a broker would answer for each partition."""
-    partitions = [[] for _ in range(DEFAULT_PARTITIONS)]
-    for key, value in keyed(pings.vehicle, ping_records(pings)):
-        partitions[hash(key) % DEFAULT_PARTITIONS].append((key, value))
-    return [pack(records) for records in partitions]
+    partitions, now_ms = [[] for _ in range(DEFAULT_PARTITIONS)], int(time.time() * 1000)
+    for vehicle, value in as_records(pings):
+        partitions[hash(vehicle) % DEFAULT_PARTITIONS].append((vehicle.encode(), value))
+    framed = (batches(Outgoing.of(records), now_ms, transactional=False) for records in partitions)
+    return [b"".join(batch._build() for batch in partition) for partition in framed]
 
 
 def run(bench: Bench) -> None:
+    heap.keep_freed_memory()
     vehicles, worker = bench.scaled(10_000), Worker(bench.workload.model)
     fleet = bench.workload.fleet(vehicles, WARM_ROUNDS + PINGS_PER_SNAPSHOT)
     warm, pings = fleet.split([WARM_ROUNDS * vehicles, PINGS_PER_SNAPSHOT * vehicles])
     for some in warm.chunks(bench.block):
         worker.round(as_fetched(some))
     rounds = [as_fetched(some) for some in pings.chunks(bench.block)]
-    gc.freeze()  # as a worker does
-    gc.set_threshold(200_000)
+    heap.settle()
 
     worker.timed, worker.answered = Stopwatch(), 0
     network = worker.timed("Model: the network")(Compiled.__call__)

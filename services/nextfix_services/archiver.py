@@ -11,7 +11,7 @@ from nextfix.learning.parts import Kept
 from nextfix_services import metrics
 from nextfix_services.chain import unpack
 from nextfix_services.kafka.faults import Unavailable
-from nextfix_services.kafka.producer import BATCH_BYTES, KeyValue
+from nextfix_services.kafka.outgoing import VALUE_BYTES, KeyValue, Outgoing
 from nextfix_services.kafka.service import Batch, Cursor, Service
 from nextfix_services.kafka.topics import Topics
 
@@ -32,17 +32,19 @@ class Accepted:
     forgotten: tuple[str, ...]
 
 
-def accepted_records(block: Block) -> list[KeyValue]:
+def accepted_records(block: Block) -> Outgoing:
     """What ingest sends the archiver."""
+    return Outgoing.of(_packed(Accepted(block.step_s, Kept.of(block.fixes), block.forgotten)))
 
-    def packed(fixes: Kept, forgotten: tuple[str, ...]) -> list[KeyValue]:
-        value = wire.pack(Accepted(block.step_s, fixes, forgotten))
-        if len(value) < BATCH_BYTES - 1000:
-            return [(_FORGET if forgotten else None, value)] if len(fixes) or forgotten else []
-        half, some = len(fixes) // 2, len(forgotten) // 2
-        return packed(fixes[:half], forgotten[:some]) + packed(fixes[half:], forgotten[some:])
 
-    return packed(Kept.of(block.fixes), block.forgotten)
+def _packed(accepted: Accepted) -> list[KeyValue]:
+    """In as many records as it takes, each whole in itself."""
+    fixes, forgotten = accepted.fixes, accepted.forgotten
+    if len(value := wire.pack(accepted)) < VALUE_BYTES:
+        return [(_FORGET if forgotten else None, value)] if len(fixes) or forgotten else []
+    half, some = len(fixes) // 2, len(forgotten) // 2
+    first = Accepted(accepted.step_s, fixes[:half], forgotten[:some])
+    return _packed(first) + _packed(Accepted(accepted.step_s, fixes[half:], forgotten[some:]))
 
 
 class Archiver(Service):

@@ -3,6 +3,7 @@
 from nextfix.learning.store import is_store
 from nextfix.models.folder import Manifest, load_model, load_router, read_manifest
 from nextfix.pipeline import Pipeline
+from nextfix.records import position_records
 from nextfix.settings import DEAD_RECKONING
 from nextfix.sources.feeds import Decoder
 from nextfix.sources.simulator import simulate
@@ -12,6 +13,8 @@ from nextfix_services.chain import BlockService, Chain, Stage
 from nextfix_services.chores import Chore
 from nextfix_services.follower import LOOK_EVERY_S, Follower
 from nextfix_services.ingest import DirectFeed, Feed, Ingest
+from nextfix_services.kafka.framing import batches
+from nextfix_services.kafka.outgoing import Outgoing
 from nextfix_services.kafka.service import Service
 from nextfix_services.plan import STAGES, Plan, Section
 from nextfix_services.predictor import PredictorStage
@@ -57,6 +60,7 @@ def warm_up() -> None:
     model = load_model(read_manifest(DEAD_RECKONING))
     block = Pipeline(model).process(simulate(vehicles=1, duration_s=60))
     Scorer(block.step_s).score(block)
+    next(batches(Outgoing.keyed(block.windows.vehicle, position_records(block)), 0, True))
 
 
 def _stage(plan: Plan, manifest: Manifest, name: str) -> Stage:

@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from itertools import repeat
 
 from nextfix import wire
+from nextfix.binary import binary
 from nextfix.blocks import Block
 from nextfix.errors import NextfixError
+from nextfix.sources.record import Record
 from nextfix_services import metrics
-from nextfix_services.kafka.producer import KeyValue, in_parts
-from nextfix_services.kafka.reader import Record
+from nextfix_services.kafka.outgoing import Outgoing, in_parts
 from nextfix_services.kafka.service import Batch, Cursor, Service
 
 # A block may be larger than a record. Its parts are written in one transaction.
@@ -50,7 +50,7 @@ class Chain:
 class BlockService(Service):
     """A chain that starts at an internal topic."""
 
-    fetch_bytes = 32 << 20
+    fetch_bytes = 16 << 20
 
     def __init__(self, source: str, chain: Chain) -> None:
         self._source = source
@@ -80,9 +80,9 @@ class BlockService(Service):
         return blocks
 
 
-def as_records(block: Block) -> list[KeyValue]:
-    *parts, last = in_parts(wire.pack(block))
-    return [*zip(repeat(_MORE), parts), (_LAST, last)]
+def as_records(block: Block) -> Outgoing:
+    parts = in_parts(wire.pack(block))
+    return Outgoing(binary([*[_MORE] * (len(parts) - 1), _LAST]), parts)
 
 
 def unpack(kind: type[wire.T], data: bytes, topic: str, partition: int, record: Record) -> wire.T:

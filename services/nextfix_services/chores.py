@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Chore:
     name: str
-    do: Callable[[], None]
+    do: Callable[[], object]
     every_s: float
 
     async def repeat(self) -> None:

@@ -11,6 +11,7 @@ from nextfix.errors import NextfixError
 from nextfix_services.kafka import layout
 from nextfix_services.kafka.cluster import REQUEST_TIMEOUT_S, Cluster, connect
 from nextfix_services.kafka.connection import Connection
+from nextfix_services.kafka.outgoing import Outgoing
 from nextfix_services.kafka.producer import Producer, side_by_side
 from nextfix_services.kafka.topics import LATEST, Topics
 from nextfix_services.markers import marker
@@ -34,7 +35,7 @@ async def forget(
         if not (partitions := await cluster.leaders(topics.pings)):
             raise NextfixError(f"Kafka at {connection.bootstrap} has no topic {topics.pings}")
         # To every partition, as only the pings' producer knows which is the vehicle's.
-        producer, markers = Producer(connection), list(map(marker, vehicles))
+        producer, markers = Producer(connection), Outgoing.of(list(map(marker, vehicles)))
         try:
             async with asyncio.timeout(4 * REQUEST_TIMEOUT_S):
                 await producer.kafka.start()

@@ -12,13 +12,13 @@ from nextfix.records import reject_records
 from nextfix.settings import TrackSettings
 from nextfix.sources.alarm import FeedAlarm, RejectCap
 from nextfix.sources.feeds import Decoder
+from nextfix.sources.record import Record
 from nextfix.stages.resample import Resampler
 from nextfix.table import Array
 from nextfix_services import markers, metrics
 from nextfix_services.archiver import accepted_records
 from nextfix_services.chain import Chain
-from nextfix_services.kafka.producer import keyed
-from nextfix_services.kafka.reader import Record
+from nextfix_services.kafka.outgoing import Outgoing
 from nextfix_services.kafka.service import Batch, StatefulService
 from nextfix_services.kafka.topics import Topics
 
@@ -137,5 +137,6 @@ class Ingest(StatefulService):
         partitions, offsets = self._feed.origins(batch.partition, rejects.source_offset)
         for partition in np.unique(partitions).tolist():
             some = replace(rejects, source_offset=offsets)[partitions == partition]
-            records = keyed(some.vehicle, reject_records(some, partition, self._encoding))
-            batch.send(self._topics.rejected, ((key or None, value) for key, value in records))
+            keys = np.array([vehicle or None for vehicle in some.vehicle], object)
+            values = reject_records(some, partition, self._encoding)
+            batch.send(self._topics.rejected, Outgoing.keyed(keys, values))

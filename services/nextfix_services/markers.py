@@ -12,8 +12,8 @@ import numpy as np
 from nextfix.blocks import Pings
 from nextfix.reasons import Reason
 from nextfix.sources.feeds import Decoder
-from nextfix_services.kafka.producer import KeyValue
-from nextfix_services.kafka.reader import Record
+from nextfix.sources.record import Record
+from nextfix_services.kafka.outgoing import KeyValue
 
 FORGET = 255
 """The `reason` of a marker's row."""

@@ -10,6 +10,7 @@ from contextlib import suppress
 from multiprocessing.process import BaseProcess
 
 from nextfix.errors import NextfixError
+from nextfix_services import heap
 from nextfix_services.logs import set_up_logs
 from nextfix_services.plan import Plan
 
@@ -54,6 +55,7 @@ async def _ended(child: BaseProcess) -> None:
 
 def _run(plan: Plan, worker_url: str | None) -> None:
     os.setsid()  # Ctrl-C is for the parent, which stops things in order
+    heap.keep_freed_memory()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     set_up_logs(plan.log_format)
     try:

@@ -11,10 +11,11 @@ from nextfix.models.folder import Manifest
 from nextfix.models.model import Model
 from nextfix.records import destination_records, position_records
 from nextfix.stages.predict import predict
+from nextfix.stages.score import lightened
 from nextfix.table import Array
 from nextfix_services import metrics
 from nextfix_services.chain import Stage
-from nextfix_services.kafka.producer import keyed
+from nextfix_services.kafka.outgoing import Outgoing
 from nextfix_services.kafka.service import Batch
 from nextfix_services.kafka.topics import Topics
 
@@ -46,12 +47,13 @@ class PredictorStage(Stage):
             blocks = predict(model, blocks)
         for batch, block in zip(batches, blocks, strict=True):
             positions = position_records(block, self._encoding)
-            batch.send(self._topics.positions, keyed(block.windows.vehicle, positions))
-            if destinations := destination_records(block, self._encoding):
-                batch.send(self._topics.destinations, keyed(block.trips.vehicle, destinations))
+            batch.send(self._topics.positions, Outgoing.keyed(block.windows.vehicle, positions))
+            if len(destinations := destination_records(block, self._encoding)):
+                records = Outgoing.keyed(block.trips.vehicle, destinations)
+                batch.send(self._topics.destinations, records)
             received_ms = block.fixes.received_ms[block.fixes.has_window]
             batch.after_commit.append(partial(_observe_latency, received_ms))
-        return blocks
+        return list(map(lightened, blocks))
 
 
 def _observe_latency(received_ms: Array) -> None:

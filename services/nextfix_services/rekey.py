@@ -15,7 +15,7 @@ from nextfix.sources.feeds import Decoder
 from nextfix.table import Array
 from nextfix_services import markers, metrics
 from nextfix_services.chain import unpack
-from nextfix_services.kafka.producer import BATCH_BYTES
+from nextfix_services.kafka.outgoing import VALUE_BYTES, Outgoing
 from nextfix_services.kafka.service import Batch, Cursor, Service
 from nextfix_services.kafka.topics import Topics
 
@@ -62,13 +62,13 @@ class Rekey(Service):
         width = batch.widths[self._topic]
         for target in range(width) if for_all.any() else np.unique(targets).tolist():
             values = _packed(pings[(targets == target) | for_all])
-            batch.send(self._topic, ((None, value) for value in values), target)
+            batch.send(self._topic, Outgoing.unkeyed(values), target)
 
 
 def _packed(pings: Pings) -> list[bytes]:
     """In as many records as it takes, each whole in itself."""
     data = wire.pack(pings)
-    if len(data) < BATCH_BYTES - 1000:
+    if len(data) < VALUE_BYTES:
         return [data]
     return _packed(pings[: len(pings) // 2]) + _packed(pings[len(pings) // 2 :])
 

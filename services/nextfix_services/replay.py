@@ -9,6 +9,7 @@ from functools import lru_cache
 import numpy as np
 from aiokafka.partitioner import murmur2
 
+from nextfix.binary import binary
 from nextfix.blocks import Pings
 from nextfix.reasons import Reason
 from nextfix.sources.feeds import ping_records
@@ -16,7 +17,8 @@ from nextfix.table import Array
 from nextfix_services.kafka import layout
 from nextfix_services.kafka.cluster import REQUEST_TIMEOUT_S, connect, run_once
 from nextfix_services.kafka.connection import Connection
-from nextfix_services.kafka.producer import Producer, keyed, side_by_side
+from nextfix_services.kafka.outgoing import Outgoing
+from nextfix_services.kafka.producer import Producer, side_by_side
 from nextfix_services.kafka.topics import DEFAULT_PARTITIONS, Topics
 
 LONGEST_WAIT_S = 30
@@ -101,11 +103,11 @@ def _shifted(schedule: list[Scheduled]) -> list[Scheduled]:
 
 async def _send(producer: Producer, topic: str, width: int, pings: Pings) -> None:
     targets = np.fromiter(map(_java_hash, pings.vehicle.tolist()), np.int64, len(pings)) % width
-    values = np.array(ping_records(pings), dtype=object)
+    values = binary(ping_records(pings))
     shares = {target: targets == target for target in np.unique(targets).tolist()}
     async with asyncio.timeout(4 * REQUEST_TIMEOUT_S):
         await side_by_side(
-            producer.send(topic, target, keyed(pings.vehicle[rows], values[rows].tolist()))
+            producer.send(topic, target, Outgoing.keyed(pings.vehicle[rows], values.filter(rows)))
             for target, rows in shares.items()
         )
 

@@ -5,6 +5,7 @@ import time
 from nextfix.blocks import Block
 from nextfix.stages.score import Scorer
 from nextfix_services.chain import Stage
+from nextfix_services.kafka.outgoing import Outgoing
 from nextfix_services.kafka.service import Batch
 from nextfix_services.kafka.topics import Topics
 from nextfix_services.monitor.report import report_records
@@ -24,7 +25,7 @@ class ScorerStage(Stage):
         for batch, block in zip(batches, blocks, strict=True):
             scores = self._scorer(batch.partition, block.step_s).score(block)
             reports = report_records(batch.partition, block, scores)
-            batch.send(self._topic, ((None, report) for report in reports))
+            batch.send(self._topic, Outgoing.unkeyed(reports))
         if time.monotonic() - self._evicted_at > EVICT_EVERY_S:
             self._evicted_at = time.monotonic()
             for _, scorer in self._scorers.values():

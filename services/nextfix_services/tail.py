@@ -6,9 +6,10 @@ from contextlib import AsyncExitStack
 
 import msgspec
 
+from nextfix.sources.record import Record
 from nextfix_services.kafka.cluster import Cluster, connect, user_errors
 from nextfix_services.kafka.connection import Connection
-from nextfix_services.kafka.reader import WAIT_S, Reader, Record
+from nextfix_services.kafka.reader import WAIT_S, Reader
 from nextfix_services.kafka.topics import EARLIEST
 
 RECENT_OFFSETS = 10

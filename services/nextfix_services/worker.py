@@ -13,7 +13,7 @@ from typing import Any
 
 from nextfix.models.folder import Manifest
 from nextfix.sources.feeds import Decoder
-from nextfix_services import metrics
+from nextfix_services import heap, metrics
 from nextfix_services.assembly import build, warm_up
 from nextfix_services.chores import Chore
 from nextfix_services.follower import starting_manifest
@@ -36,6 +36,7 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 def run(plan: Plan) -> None:
     """Until SIGINT or SIGTERM. Logs a line that starts with "ready" once it is working."""
+    heap.keep_freed_memory()
     manifest = starting_manifest(plan)
     Decoder(plan.feed_options)  # refuses wrong options before any wait
     if "monitor" in plan.services:
@@ -123,11 +124,8 @@ class Worker:
             for section, service in zip(plan.sections(), services, strict=True)
         ]
         warm_up()
-        # Each record is a few short-lived objects. Without this, the collector would walk all
-        # of TensorFlow's many times a second.
-        gc.freeze()
-        gc.set_threshold(200_000)
-        return jobs, chores
+        heap.settle()
+        return jobs, [*chores, Chore("collecting garbage", gc.collect, heap.COLLECT_EVERY_S)]
 
     async def _drive(self) -> None:
         """Until a signal, or until a runner cannot go on."""

@@ -1,106 +1,104 @@
 """Writes paths as JSON.
 
 Paths are nine tenths of all that nextfix publishes. A general encoder spends most of its time on
-finding each float's shortest spelling; theirs have six decimals, and are written as integers are.
+finding each float's shortest spelling. Theirs have six decimals, so they are put together from a
+table of digits, a *word* of eight bytes at a time. What a word writes beyond its text, the next
+one overwrites.
 """
 
 import numpy as np
-import polars as pl
-import pyarrow as pa
 
+from nextfix.binary import Binary, copy_bytes, from_buffers
 from nextfix.jit import compiled
 from nextfix.paths import path_times_ms
 from nextfix.settings import PATH_POINTS
 from nextfix.table import Array
 
-_PATH, _TIME, _LAT, _LON, _RADIUS, _END = (
-    np.frombuffer(text, np.uint8)
-    for text in (b',"path":[', b'{"time":"', b'Z","lat":', b',"lon":', b',"radius_m":', b"]}")
+
+def _words(*texts: str) -> Array:
+    return np.array(texts, "S8").view(np.int64)
+
+
+_PATH, _TIME, _LON, _RADIUS, _UNIT, _NEXT, _END, _MINUS, _POINT = _words(
+    '"path":[', '"time":"', ',"lon":', ',"radius', '_m":', "},{", "]}", "-", "."
 )
-_MINUS, _POINT, _ZERO, _COMMA, _CLOSE = b"-.0,}"
+_COMMA, _OPEN = _words(",", "{")
+_PADDED = _words(*(f"{number:03}" for number in range(1000)))
+_PLAIN = _words(*map(str, range(1000)))
+_TIME_TO_LAT = len('2026-03-01T08:00:10Z","lat":')
 _LONGEST_POINT = 100
 _LONGEST_RADIUS_M = 40_000_000
 
 
 def with_paths(
-    objects: pl.Series, time_ms: Array, step_s: int, lat: Array, lon: Array, radius_m: Array
-) -> list[bytes]:
-    """Add a member "path" to each JSON object. All numbers must be finite."""
+    objects: bytes, time_ms: Array, step_s: int, lat: Array, lon: Array, radius_m: Array
+) -> Binary:
+    """Add a member "path" to the JSON object on each line. All numbers must be finite."""
     # A block spans few grid slots, so their times are spelled once.
     slots, slot_of = np.unique(time_ms // (step_s * 1000), return_inverse=True)
     times, time_of = np.unique(path_times_ms(slots * step_s * 1000, step_s), return_inverse=True)
-    spelled = (times // 1000).astype("datetime64[s]").astype("S19").view(np.uint8).reshape(-1, 19)
+    spelled = np.strings.add((times // 1000).astype("datetime64[s]").astype("S19"), b'Z","lat":')
+    time_words = spelled.astype("S32").view(np.int64).reshape(-1, 4)
 
-    heads = objects.to_arrow(compat_level=pl.CompatLevel.oldest())
-    _, head_ends, head_text = heads.buffers()
-    ends, text = _write(
-        np.frombuffer(head_ends, np.int64)[heads.offset :],
-        np.frombuffer(head_text, np.uint8),
-        spelled,
-        time_of,
-        slot_of,
-        lat,
-        lon,
-        radius_m,
+    heads = np.frombuffer(objects, np.uint8)
+    head_bounds = np.append(0, np.flatnonzero(heads == ord("\n")) + 1)
+    text = np.empty(len(heads) + len(lat) * (PATH_POINTS + 1) * _LONGEST_POINT, np.uint8)
+    word_at = np.ndarray(len(text) - 7, np.int64, text, strides=1)  # one starts at every byte
+    bounds = _write(
+        text, word_at, head_bounds, heads, time_words, time_of, slot_of, lat, lon, radius_m
     )
-    buffers = [None, pa.py_buffer(ends), pa.py_buffer(text)]
-    records = pa.Array.from_buffers(pa.large_binary(), len(heads), buffers)
-    written: list[bytes] = records.to_numpy(zero_copy_only=False).tolist()
-    return written
+    return from_buffers(bounds, text)
 
 
 @compiled
 def _write(
-    head_ends: Array,
+    text: Array,
+    word_at: Array,
+    head_bounds: Array,
     heads: Array,
-    times: Array,
+    time_words: Array,
     time_of: Array,
     slot_of: Array,
     lat: Array,
     lon: Array,
     radius_m: Array,
-) -> tuple[Array, Array]:
-    text = np.empty(len(heads) + len(lat) * (PATH_POINTS + 1) * _LONGEST_POINT, np.uint8)
-    ends = np.zeros(len(lat) + 1, np.int64)
-    at = 0
+) -> Array:
+    def put(at: int, word: int, length: int) -> int:
+        word_at[np.uint64(at)] = word
+        return at + length
+
+    def put_group(at: int, number: int) -> int:
+        return put(at, _PLAIN[np.uint64(number)], 1 + (number >= 10) + (number >= 100))
+
+    def put_degrees(at: int, degrees: float) -> int:
+        size = abs(degrees) if abs(degrees) < 180 else 180.0  # whatever comes, stay in the table
+        millionths = np.uint32(np.rint(size * 1e6))
+        whole, decimals = divmod(millionths, np.uint32(1_000_000))
+        high, low = divmod(decimals, np.uint32(1000))
+        at = put_group(put(at, _MINUS, degrees < 0), int(whole))
+        return put(at, _POINT | _PADDED[high] << 8 | _PADDED[low] << 32, 7)
+
+    def put_metres(at: int, metres: int) -> int:
+        if metres < 1000:
+            return put_group(at, metres)
+        if metres < 1_000_000:
+            at = put_group(at, metres // 1000)
+        else:
+            at = put(put_group(at, metres // 1_000_000), _PADDED[metres // 1000 % 1000], 3)
+        return put(at, _PADDED[metres % 1000], 3)
+
+    bounds = np.zeros(len(lat) + 1, np.int64)
     for row in range(len(lat)):
-        at = _copy(text, at, heads[head_ends[row] : head_ends[row + 1] - 1])
-        at = _copy(text, at, _PATH)
+        at = copy_bytes(text, bounds[row], heads, head_bounds[row], head_bounds[row + 1] - 2)
+        at = put(put(put(at, _COMMA, 1), _PATH, 8), _OPEN, 1)
         for point in range(PATH_POINTS):
-            at = _copy(text, _copy(text, at, _TIME), times[time_of[slot_of[row], point]])
-            at = _degrees(text, _copy(text, at, _LAT), lat[row, point])
-            at = _degrees(text, _copy(text, at, _LON), lon[row, point])
-            radius = int(min(np.rint(radius_m[row, point]), _LONGEST_RADIUS_M))
-            at = _digits(text, _copy(text, at, _RADIUS), max(radius, 0), 1)
-            text[at], text[at + 1] = _CLOSE, _COMMA
-            at += 2
-        ends[row + 1] = at = _copy(text, at - 1, _END)
-    return ends, text
-
-
-@compiled
-def _copy(text: Array, at: int, piece: Array) -> int:
-    for i in range(len(piece)):
-        text[np.uint64(at + i)] = piece[i]
-    return at + len(piece)
-
-
-@compiled
-def _degrees(text: Array, at: int, degrees: float) -> int:
-    millionths = int(np.rint(abs(degrees) * 1e6))
-    text[at] = _MINUS
-    at = _digits(text, at + (degrees < 0), millionths // 1_000_000, 1)
-    text[at] = _POINT
-    return _digits(text, at + 1, millionths % 1_000_000, 6)
-
-
-@compiled
-def _digits(text: Array, at: int, number: int, at_least: int) -> int:
-    width, limit = at_least, 10**at_least
-    while number >= limit:
-        width, limit = width + 1, limit * 10
-    rest, ten = np.uint32(number), np.uint32(10)
-    for place in range(at + width - 1, at - 1, -1):
-        text[np.uint64(place)] = _ZERO + rest % ten
-        rest //= ten
-    return at + width
+            at = put(at, _TIME, 8)
+            time = time_of[slot_of[row], point]
+            for word in range(4):
+                put(at + 8 * word, time_words[time, word], 8)
+            at = put_degrees(at + _TIME_TO_LAT, lat[row, point])
+            at = put_degrees(put(at, _LON, 7), lon[row, point])
+            radius = max(int(min(np.rint(radius_m[row, point]), _LONGEST_RADIUS_M)), 0)
+            at = put(put_metres(put(put(at, _RADIUS, 8), _UNIT, 4), radius), _NEXT, 3)
+        bounds[row + 1] = put(at - 2, _END, 2)
+    return bounds

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from nextfix.binary import Binary, binary
 from nextfix.blocks import UNKNOWN, Block, Destinations, Rejects
 from nextfix.path_json import with_paths
 from nextfix.paths import path_places, path_times_ms
@@ -19,37 +20,48 @@ _UTC = pl.Datetime("ms", "UTC")
 _LABELS = {reason.value: reason.label for reason in Reason}
 
 
-def position_records(block: Block, encoding: str = "json") -> list[bytes]:
+class _Head(msgspec.Struct, gc=False):
+    """A position's record without its path."""
+
+    vehicle: str
+    as_of: str
+    lat: float
+    lon: float
+    model: str
+    cluster: int | None
+
+
+def position_records(block: Block, encoding: str = "json") -> Binary:
     """One for each of `block.windows`."""
     windows, forecast = block.windows, block.forecast
     assert forecast is not None and block.clusters is not None, "the block is not yet predicted"
     if not len(windows):
-        return []
-    head = {
-        "vehicle": _text(windows.vehicle),
-        "as_of": _iso_times(windows.time_ms),
-        "lat": windows.lat,
-        "lon": windows.lon,
-        "model": _answered_by(block.model, forecast.fallback),
-        "cluster": pl.Series(block.clusters).replace(UNKNOWN, None),
-    }
-    lat, lon = path_places(windows, forecast)
-    as_json = with_paths(
-        _json(pl.DataFrame(head)), windows.time_ms, block.step_s, lat, lon, forecast.radius_m
+        return binary([])
+    heads = map(
+        _Head,
+        windows.vehicle.tolist(),
+        _iso_times(windows.time_ms),
+        windows.lat.tolist(),
+        windows.lon.tolist(),
+        _answered_by(block.model, forecast.fallback).tolist(),
+        np.where(block.clusters == UNKNOWN, np.array(None), block.clusters).tolist(),
     )
+    lat, lon = path_places(windows, forecast)
+    lines = msgspec.json.Encoder().encode_lines(heads)
+    as_json = with_paths(lines, windows.time_ms, block.step_s, lat, lon, forecast.radius_m)
     return _recoded(as_json, encoding)
 
 
-def destination_records(block: Block, encoding: str = "json") -> list[bytes]:
+def destination_records(block: Block, encoding: str = "json") -> Binary:
     """One for each of `block.trips`, or none if the model has no destinations."""
     if block.destinations is None or not len(block.trips):
-        return []
+        return binary([])
     return _encode(pl.DataFrame(_destination_fields(block, _iso_times)), encoding)
 
 
-def reject_records(rejects: Rejects, partition: int, encoding: str = "json") -> list[bytes]:
+def reject_records(rejects: Rejects, partition: int, encoding: str = "json") -> Binary:
     if not len(rejects):
-        return []
+        return binary([])
     frame = rejects_frame(rejects).select(
         "reason", "vehicle", partition=pl.lit(partition), offset="row"
     )
@@ -70,7 +82,7 @@ def positions_frame(block: Block) -> pl.DataFrame:
             "lat": lat.ravel(),
             "lon": lon.ravel(),
             "radius_m": forecast.radius_m.ravel(),
-            "model": _answered_by(block.model, np.repeat(forecast.fallback, PATH_POINTS)),
+            "model": _text(_answered_by(block.model, forecast.fallback)).gather(owner),
         }
     )
 
@@ -89,7 +101,7 @@ def rejects_frame(rejects: Rejects) -> pl.DataFrame:
     )
 
 
-def _destination_fields(block: Block, as_time: Callable[[Array], pl.Series]) -> dict[str, Any]:
+def _destination_fields(block: Block, as_time: Callable[[Array], object]) -> dict[str, Any]:
     trips, found = block.trips, block.destinations
     if found is None:
         trips, found = trips[:0], Destinations.empty()
@@ -118,8 +130,9 @@ def _destination_fields(block: Block, as_time: Callable[[Array], pl.Series]) -> 
     }
 
 
-def _answered_by(model: str, fallback: Array) -> pl.Series:
-    return pl.Series([model, DEAD_RECKONING]).gather((fallback != 0).view(np.uint8))
+def _answered_by(model: str, fallback: Array) -> Array:
+    names: Array = np.array([model, DEAD_RECKONING], object)[(fallback != 0).view(np.uint8)]
+    return names
 
 
 def _text(strings: Array) -> pl.Series:
@@ -130,23 +143,22 @@ def _timestamps(time_ms: Array) -> pl.Series:
     return pl.Series(time_ms).cast(_UTC)
 
 
-def _iso_times(time_ms: Array) -> pl.Series:
+def _iso_times(time_ms: Array) -> list[str]:
     """Formatting is slow and a block has few distinct times, so each is formatted once."""
-    times = pl.Series(time_ms)
-    distinct = times.unique()
-    spelled = distinct.cast(pl.Datetime("ms")).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
-    return times.replace_strict(distinct, spelled, return_dtype=pl.String)
+    distinct, which = np.unique(time_ms, return_inverse=True)
+    spelled = np.datetime_as_string(distinct.astype("datetime64[ms]")).tolist()
+    return list(np.array([text.removesuffix(".000") + "Z" for text in spelled], object)[which])
 
 
-def _json(records: pl.DataFrame) -> pl.Series:
-    return records.to_struct().struct.json_encode()
+def _json(records: pl.DataFrame) -> Binary:
+    return binary(records.to_struct().struct.json_encode())
 
 
-def _encode(records: pl.DataFrame, encoding: str) -> list[bytes]:
-    return _recoded(_json(records).cast(pl.Binary).to_list(), encoding)
+def _encode(records: pl.DataFrame, encoding: str) -> Binary:
+    return _recoded(_json(records), encoding)
 
 
-def _recoded(as_json: list[bytes], encoding: str) -> list[bytes]:
+def _recoded(as_json: Binary, encoding: str) -> Binary:
     if encoding == "json":
         return as_json
-    return [msgspec.msgpack.encode(msgspec.json.decode(record)) for record in as_json]
+    return binary([msgspec.msgpack.encode(msgspec.json.decode(r)) for r in as_json.to_pylist()])

@@ -36,7 +36,8 @@ def _flatten(value: Any) -> object:
         return vars(value)
     if value.dtype == object:
         return {_ARRAY: "str", "items": value.tolist()}
-    return {_ARRAY: value.dtype.str, "shape": value.shape, "data": value.tobytes()}
+    data = value.ravel().view(np.uint8).data  # no copy, where the array is in one piece
+    return {_ARRAY: value.dtype.str, "shape": value.shape, "data": data}
 
 
 def _restore_array(fields: dict[str, Any]) -> object:

@@ -62,7 +62,9 @@ def test_archive_train_promote_and_roll_back(rig, tmp_path, followed, loaded_onc
     messages = rig.clients.read(rig.topics.positions)
     seen = by_prediction(json.loads(message.value()) for message in messages)
     blocks = [Pipeline(loaded_once(read_manifest(m))).process(pings) for m in (BUILT_IN, model)]
-    built_in, trained = (by_prediction(map(json.loads, position_records(b))) for b in blocks)
+    built_in, trained = (
+        by_prediction(map(json.loads, position_records(b).to_pylist())) for b in blocks
+    )
     is_trained = pl.Series([seen[key]["model"] == name for key in built_in]).repeat_by(12).explode()
     frames = [positions_frame(block) for block in blocks]
     expected = pl.concat([frames[0].filter(~is_trained), frames[1].filter(is_trained)])

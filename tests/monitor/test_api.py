@@ -23,8 +23,8 @@ def ids(collection):
 def test_the_newest_prediction_and_destination_are_the_published_ones(state, worker, get):
     worker.tell(state, drive("cab", MINUTE, occupied=1))
     answer = get("/api/vehicles/cab")
-    assert json.loads(position_records(worker.block)[-1]).items() <= answer.items()
-    published = json.loads(destination_records(worker.block)[-1])
+    assert json.loads(position_records(worker.block).to_pylist()[-1]).items() <= answer.items()
+    published = json.loads(destination_records(worker.block).to_pylist()[-1])
     assert answer["destination"] | {"vehicle": "cab", "model": answer["model"]} == published
     assert answer["status"] == "predicted"
 

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from nextfix.blocks import Fallback
 from nextfix.sources.simulator import simulate
 from nextfix_services import metrics
+from nextfix_services.kafka.outgoing import VALUE_BYTES
 from nextfix_services.monitor.collector import WORST_CLUSTERS
-from nextfix_services.monitor.report import MAX_RECORD_BYTES, report_records
+from nextfix_services.monitor.report import report_records
 from nextfix_services.monitor.scoreboard import HALF_LIFE_S, MAX_MODELS
 from nextfix_services.monitor.state import State
 from nextfix_services.monitor.summary import summary
@@ -74,7 +75,7 @@ def test_a_large_block_of_long_ids_is_cut_into_records_and_loses_nothing(state, 
     pings = simulate(3000, 30)
     pings = replace(pings, vehicle=pings.vehicle + "車" * 240)
     records = worker.reports(pings)
-    assert len(records) > 5 and max(map(len, records)) <= MAX_RECORD_BYTES
+    assert len(records) > 5 and max(map(len, records)) <= VALUE_BYTES
     for record in records:
         state.take(record)
     assert state.scoreboard.accepted == len(worker.block.fixes)

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from nextfix_services.cli import main
 from nextfix_services.kafka.lane import Lane
+from nextfix_services.kafka.outgoing import Outgoing
 
 sound_commit = Lane.commit
 mistake = sys.argv.pop(1)
@@ -24,7 +25,7 @@ async def commit(lane, batch, with_snapshot=False):
     else:
         async with lane._producer.kafka.transaction():
             for place, records in batch.outputs.items():
-                await lane._producer.send(*place, records)
+                await lane._producer.send(*place, Outgoing.concat(records))
     print("between the two commits", flush=True)
     await asyncio.Future()
 

@@ -30,11 +30,11 @@ def test_separate_services_publish_what_the_pipeline_gives(rig, pings, trained_m
             zip(in_order(rig.records(topic)), in_order(map(json.loads, expected)), strict=True)
         )
 
-    positions = beside(rig.topics.positions, position_records(block))
+    positions = beside(rig.topics.positions, position_records(block).to_pylist())
     assert all(seen["cluster"] == expected["cluster"] for seen, expected in positions)
     assert model.name in {seen["model"] for seen, _ in positions}
     assert rig.clients.read(rig.topics.reports)
     assert len(rig.records(rig.topics.destinations)) == len(destination_records(block))
-    for seen, expected in beside(rig.topics.destinations, destination_records(block)):
+    for seen, expected in beside(rig.topics.destinations, destination_records(block).to_pylist()):
         assert seen["trip_start"] == expected["trip_start"]
         assert distance_m(seen["lat"], seen["lon"], expected["lat"], expected["lon"]) < SAME_PLACE_M

@@ -73,7 +73,7 @@ def test_a_cause_names_keys_and_no_values(value, cause):
 
 def test_a_reject_copies_nothing_of_its_record_but_the_id():
     value = samples.traccar(Fix(lat=139.9042))
-    assert reject_records(block_of([value], format="traccar").rejects, 3) == [
+    assert reject_records(block_of([value], format="traccar").rejects, 3).to_pylist() == [
         as_json({"reason": "out_of_range", "vehicle": "cab-7", "partition": 3, "offset": 0})
     ]
 

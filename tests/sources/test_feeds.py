@@ -236,3 +236,13 @@ def test_a_large_block_is_read_as_small_ones_are():
 def test_a_row_that_was_not_read_is_written_with_no_position():
     unread = replace(simulate(1, 10), reason=np.array([25], np.uint8))
     assert json.loads(ping_records(unread)[0])["lat"] is None
+
+
+def test_many_records_come_back_in_their_batches():
+    """More than are decoded at once, and some with two pings."""
+    values = [as_json(native() if n % 7 else [native(), native()]) for n in range(9000)]
+    many = records(values)
+    batches = many[:5000], [], many[5000:]
+    for batch, pings in zip(batches, Decoder().decode_each(batches), strict=True):
+        offsets = [r.offset for r in batch for _ in range(1 + r.value.startswith(b"["))]
+        assert pings.source_offset.tolist() == offsets

@@ -62,7 +62,10 @@ def test_input_past_a_limit_is_refused_under_a_cap_on_memory(outcomes, case):
 def test_a_hostile_id_stays_text_in_records():
     pings = [Drive(id).ping(0) for id in HOSTILE_IDS]
     block = new_pipeline().process(decode(*pings, *pings))
-    for records in (position_records(block), reject_records(block.rejects, 0)):
+    for records in (
+        position_records(block).to_pylist(),
+        reject_records(block.rejects, 0).to_pylist(),
+    ):
         assert [json.loads(record)["vehicle"] for record in records] == HOSTILE_IDS
 
 

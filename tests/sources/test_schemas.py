@@ -48,19 +48,23 @@ def test_replayed_pings():
 
 @pytest.mark.parametrize("encoding", DECODERS)
 def test_positions(block, encoding):
-    check("position", position_records(block, encoding), encoding)
-    check("position", position_records(new_pipeline().process(FLEET[:8]), encoding), encoding)
+    check("position", position_records(block, encoding).to_pylist(), encoding)
+    check(
+        "position",
+        position_records(new_pipeline().process(FLEET[:8]), encoding).to_pylist(),
+        encoding,
+    )
 
 
 @pytest.mark.parametrize("encoding", DECODERS)
 def test_destinations(block, encoding):
-    check("destination", destination_records(block, encoding), encoding)
+    check("destination", destination_records(block, encoding).to_pylist(), encoding)
 
 
 @pytest.mark.parametrize("encoding", DECODERS)
 def test_rejects(encoding):
     rejects = new_pipeline().process(decode(None, native(lat=0, lon=0), native(vehicle=""))).rejects
-    check("rejected", reject_records(rejects, 2, encoding), encoding)
+    check("rejected", reject_records(rejects, 2, encoding).to_pylist(), encoding)
 
 
 def test_the_schema_lists_every_reason():

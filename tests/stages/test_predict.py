@@ -67,13 +67,13 @@ def test_dead_reckoning_extends_a_straight_drive():
 
 def test_a_record_holds_the_fix_and_the_twelve_grid_times_after_it():
     block = Pipeline(BUILT_IN).process(eastbound([2, 12.25], vehicle='cab "7"'))
-    record = json.loads(records.position_records(block)[1])
+    record = json.loads(records.position_records(block).to_pylist()[1])
     assert record["vehicle"] == 'cab "7"'
     assert record["as_of"] == "2026-03-01T08:00:12.250Z"
     assert (record["lat"], record["lon"]) == (block.fixes.lat[1], block.fixes.lon[1])
     times = [point["time"] for point in record["path"]]
     assert (len(times), times[0], times[-1]) == (12, "2026-03-01T08:00:20Z", "2026-03-01T08:02:10Z")
-    assert msgpack.unpackb(records.position_records(block, "msgpack")[1]) == record
+    assert msgpack.unpackb(records.position_records(block, "msgpack").to_pylist()[1]) == record
 
 
 @given(dirty_pings(), st.sampled_from([(0, 0), (-48.2, -16.4), (-130, 163.6), (41.7, -190)]))
@@ -81,7 +81,9 @@ def test_records_and_files_say_the_same_anywhere_on_earth(pings, shift):
     pings = replace(pings, lat=pings.lat + shift[0], lon=pings.lon + shift[1])
     block = Pipeline(BUILT_IN).process(pings)
     frame = records.positions_frame(block)
-    points = [p for line in records.position_records(block) for p in json.loads(line)["path"]]
+    points = [
+        p for line in records.position_records(block).to_pylist() for p in json.loads(line)["path"]
+    ]
     for name, tolerance in (("lat", 1e-6), ("lon", 1e-6), ("radius_m", 0.5)):
         np.testing.assert_allclose([p[name] for p in points], frame[name], rtol=0, atol=tolerance)
     times = np.array([point["time"].removesuffix("Z") for point in points], "datetime64[ms]")
@@ -111,7 +113,9 @@ def test_dead_reckoning_visibly_answers_for_a_model_that_fails(positions, answer
     block = Pipeline(faulty).process(eastbound([0, 10]))
     expected = Pipeline(BUILT_IN).process(eastbound([0, 10])).forecast
 
-    assert [json.loads(r)["model"] for r in records.position_records(block)] == answered_by
+    assert [
+        json.loads(r)["model"] for r in records.position_records(block).to_pylist()
+    ] == answered_by
     assert block.forecast.fallback[-1] == Fallback.MODEL_FAILED
     assert_same(block.forecast.offsets[-1], expected.offsets[-1])
     assert "dead reckoning answers" in caplog.text

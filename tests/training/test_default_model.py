@@ -54,7 +54,7 @@ def test_it_beats_dead_reckoning_on_later_drives_with_honest_radii(model):
 def test_dead_reckoning_answers_what_the_model_has_never_seen(model, home, speed, why, caplog):
     block = Pipeline(model).process(eastbound([0, 10, 20], speed, home=home))
     assert block.forecast.fallback[-1] == why
-    assert json.loads(records.position_records(block)[-1])["model"] == "dead-reckoning"
+    assert json.loads(records.position_records(block).to_pylist()[-1])["model"] == "dead-reckoning"
     np.testing.assert_allclose(block.forecast.offsets[-1, -1], [120 * speed, 0], atol=0.5)
     assert ("swapped" in caplog.text) == (why == Fallback.SWAPPED_COORDINATES)
 

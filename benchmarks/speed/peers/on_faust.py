@@ -9,7 +9,7 @@ import uvloop
 
 from benchmarks.speed.peers.job import Job
 from benchmarks.speed.peers.options import BOOTSTRAP, TOPICS
-from nextfix_services.kafka.producer import BATCH_BYTES
+from nextfix_services.kafka.outgoing import BATCH_BYTES
 from nextfix_services.kafka.reader import POLL_RECORDS
 from nextfix_services.kafka.topics import DEFAULT_PARTITIONS
 

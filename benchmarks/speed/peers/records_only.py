@@ -1,7 +1,6 @@
 """The floor: nextfix's runner, answering each ping with the same prediction, computed once."""
 
 import asyncio
-import gc
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.speed.peers.options import BOOTSTRAP, TOPICS
@@ -10,19 +9,21 @@ from nextfix.pipeline import Pipeline
 from nextfix.records import position_records
 from nextfix.settings import DEAD_RECKONING
 from nextfix.sources.simulator import simulate
+from nextfix_services import heap
 from nextfix_services.kafka.connection import Connection
 from nextfix_services.kafka.lane import Job
+from nextfix_services.kafka.outgoing import Outgoing
 from nextfix_services.kafka.runner import Runner
 from nextfix_services.kafka.service import Batch, Service
 
 _PIPELINE = Pipeline(load_model(read_manifest(DEAD_RECKONING)))
-PREDICTION = position_records(_PIPELINE.process(simulate(1, 60)))[-1]
+PREDICTION = position_records(_PIPELINE.process(simulate(1, 60)))[-1].as_py()
 
 
 class RecordsOnly(Service):
     def process(self, batches: list[Batch]) -> None:
         for batch in batches:
-            batch.send(TOPICS.positions, [(record.key, PREDICTION) for record in batch.records])
+            batch.send(TOPICS.positions, Outgoing.of([(r.key, PREDICTION) for r in batch.records]))
 
 
 async def main() -> None:
@@ -31,6 +32,6 @@ async def main() -> None:
     await Runner(job, ThreadPoolExecutor(1)).run()
 
 
-gc.freeze()
-gc.set_threshold(200_000)
+heap.keep_freed_memory()
+heap.settle()
 asyncio.run(main())

@@ -16,6 +16,7 @@ from aiokafka import TopicPartition
 from nextfix.errors import NextfixError
 from nextfix_services.kafka.cluster import Cluster
 from nextfix_services.kafka.connection import Connection
+from nextfix_services.kafka.outgoing import Outgoing
 from nextfix_services.kafka.producer import Producer, side_by_side
 from nextfix_services.kafka.reader import POLL_RECORDS, Reader
 from nextfix_services.kafka.service import Batch, Cursor, Outputs, Service, StatefulService
@@ -104,7 +105,7 @@ class Lane:
             note = self._checkpoint.note() if self._checkpoint else ""
             noted = {TopicPartition(self._source, p): (o, note) for p, o in offsets.items()}
             # aiokafka would commit in spite of a failed send, so each is awaited first.
-            sends = [send(*place, records) for place, records in batch.outputs.items()]
+            sends = [send(*place, Outgoing.concat(parts)) for place, parts in batch.outputs.items()]
             await side_by_side([*sends, kafka.send_offsets_to_transaction(noted, self._job.group)])
             await kafka.commit_transaction()
         self._committed = offsets

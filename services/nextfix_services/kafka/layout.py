@@ -15,7 +15,7 @@ from aiokafka.protocol.admin import (
 from nextfix.errors import NextfixError
 from nextfix_services.kafka.cluster import REQUEST_TIMEOUT_S, RETRY_PAUSE_S, Cluster
 from nextfix_services.kafka.faults import SEE_TOPICS, check
-from nextfix_services.kafka.producer import BATCH_BYTES
+from nextfix_services.kafka.outgoing import BATCH_BYTES
 from nextfix_services.kafka.topics import Topics
 
 log = logging.getLogger(__name__)

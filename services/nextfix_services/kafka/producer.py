@@ -1,4 +1,4 @@
-"""Writes records in whole batches, which costs a quarter of what `send` does."""
+"""Writes records in whole batches, through aiokafka's idempotent producer."""
 
 import asyncio
 import time
@@ -8,45 +8,35 @@ from typing import Any
 
 from aiokafka import AIOKafkaProducer
 
-from nextfix.table import Array
 from nextfix_services.kafka.cluster import REQUEST_TIMEOUT_S
 from nextfix_services.kafka.connection import Connection
 from nextfix_services.kafka.faults import FAULTS
-
-BATCH_BYTES = 900_000
-"""No batch or record is larger, so all fit under a broker's default limit of 1 MiB."""
-
-KeyValue = tuple[bytes | None, bytes | None]
+from nextfix_services.kafka.framing import batches
+from nextfix_services.kafka.outgoing import Outgoing
 
 
 class Producer:
     def __init__(self, connection: Connection, **options: Any) -> None:
+        self._transactional = "transactional_id" in options
         self.kafka = AIOKafkaProducer(
             client_id="nextfix",
             enable_idempotence=True,
-            max_batch_size=BATCH_BYTES,
             request_timeout_ms=REQUEST_TIMEOUT_S * 1000,
             retry_backoff_ms=50,
             **connection.client_options(),
             **options,
         )
 
-    async def send(self, topic: str, partition: int, records: Iterable[KeyValue]) -> range:
+    async def send(self, topic: str, partition: int, records: Outgoing) -> range:
         """Wait until the broker has them all, and return the offsets that they lie among.
 
         With no records this writes nothing, but a transaction still needs the right to write.
         """
-        now_ms = int(time.time() * 1000)
         deliveries = []
-        batch = self.kafka.create_batch()
-        for key, value in records:
-            if batch.append(timestamp=now_ms, key=key, value=value) is None:
-                deliveries.append(await self.kafka.send_batch(batch, topic, partition=partition))
-                batch = self.kafka.create_batch()
-                batch.append(timestamp=now_ms, key=key, value=value)
-        deliveries.append(await self.kafka.send_batch(batch, topic, partition=partition))
+        for batch in batches(records, int(time.time() * 1000), self._transactional):
+            deliveries.append(await self.kafka.send_batch(batch, topic, partition=partition))
         placed = await asyncio.gather(*deliveries)
-        if not batch.record_count():
+        if not len(records):
             return range(0)
         return range(placed[0].offset, placed[-1].offset + batch.record_count())
 
@@ -58,16 +48,6 @@ class Producer:
             await asyncio.wait([sender], timeout=0.1)
         with suppress(*FAULTS):
             await self.kafka.stop()
-
-
-def in_parts(data: bytes) -> list[bytes]:
-    """Cut a message into values that each fit a record."""
-    size = BATCH_BYTES - 1000
-    return [data[start : start + size] for start in range(0, len(data), size)]
-
-
-def keyed(vehicles: Array, values: list[bytes]) -> list[KeyValue]:
-    return list(zip(map(str.encode, vehicles.tolist()), values, strict=True))
 
 
 async def side_by_side(steps: Iterable[Awaitable[object]]) -> None:

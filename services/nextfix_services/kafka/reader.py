@@ -9,15 +9,17 @@ import random
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from aiokafka import errors
 from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 from aiokafka.record.memory_records import MemoryRecords
 
+from nextfix.sources.record import Record
 from nextfix_services.kafka.cluster import RETRY_PAUSE_S, Cluster
 from nextfix_services.kafka.faults import check
+from nextfix_services.kafka.framing import checksums_match
 
 WAIT_S = 0.5
 """How long a broker holds a fetch for which it has nothing yet."""
@@ -25,17 +27,6 @@ FETCH_BYTES = 4 << 20
 POLL_RECORDS = 50_000
 """A poll stops at the batch that passes this, however well the input was compressed."""
 _READ_COMMITTED = 1
-
-
-class Record(Protocol):
-    @property
-    def key(self) -> bytes | None: ...
-    @property
-    def value(self) -> bytes | None: ...
-    @property
-    def offset(self) -> int: ...
-    @property
-    def timestamp(self) -> int: ...
 
 
 @dataclass
@@ -154,9 +145,10 @@ def _committed_batches(
     starts = sorted(aborted, key=lambda transaction: -transaction[1])
     aborting = set()
     batches = MemoryRecords(data)
-    while (batch := batches.next_batch()) is not None:
-        if not batch.validate_crc():
+    for is_sound in checksums_match(data):
+        if not is_sound:
             raise errors.CorruptRecordException(f"the batch at offset {position} is damaged")
+        batch = batches.next_batch()
         while starts and starts[-1][1] < batch.next_offset:
             aborting.add(starts.pop()[0])
         records = []

@@ -1,9 +1,10 @@
 """A look at a topic that leaves no trace: no group, no offset, no topic created."""
 
 from nextfix.errors import NextfixError
+from nextfix.sources.record import Record
 from nextfix_services.kafka.cluster import connect, run_once
 from nextfix_services.kafka.connection import Connection
-from nextfix_services.kafka.reader import Reader, Record
+from nextfix_services.kafka.reader import Reader
 from nextfix_services.markers import is_marker
 
 

@@ -1,13 +1,14 @@
 """What the runner needs of a service. A service computes; it never talks to Kafka."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from nextfix_services.kafka.producer import KeyValue
-from nextfix_services.kafka.reader import FETCH_BYTES, Record
+from nextfix.sources.record import Record
+from nextfix_services.kafka.outgoing import Outgoing
+from nextfix_services.kafka.reader import FETCH_BYTES
 
-Outputs = dict[tuple[str, int], list[KeyValue]]
+Outputs = dict[tuple[str, int], list[Outgoing]]
 """Records by topic and partition."""
 
 
@@ -46,11 +47,11 @@ class Batch:
     def records(self) -> list[Record]:
         return self.inputs[self.partition]
 
-    def send(self, topic: str, records: Iterable[KeyValue], partition: int | None = None) -> None:
+    def send(self, topic: str, records: Outgoing, partition: int | None = None) -> None:
         """By default to the partition of the same number, so that a vehicle keeps its own."""
-        if listed := list(records):
+        if len(records):
             place = topic, self.partition if partition is None else partition
-            self.outputs.setdefault(place, []).extend(listed)
+            self.outputs.setdefault(place, []).append(records)
 
 
 class Service(ABC):

@@ -9,9 +9,11 @@ import zlib
 import msgspec
 
 from nextfix.errors import NextfixError
+from nextfix.sources.record import Record
 from nextfix_services.kafka.cluster import Cluster
-from nextfix_services.kafka.producer import KeyValue, Producer, in_parts
-from nextfix_services.kafka.reader import Reader, Record
+from nextfix_services.kafka.outgoing import Outgoing, in_parts
+from nextfix_services.kafka.producer import Producer
+from nextfix_services.kafka.reader import Reader
 
 _FETCH_BYTES = 64 << 20
 
@@ -44,8 +46,8 @@ class Snapshots:
     async def write(self, producer: Producer, snapshot: bytes, input_offset: int) -> Checkpoint:
         parts = in_parts(snapshot)
         # Tombstones let compaction erase the tail of a larger, earlier snapshot.
-        values = [*parts, *[None] * (self._parts - len(parts))]
-        records: list[KeyValue] = [(b"%s%d" % (self._key, n), v) for n, v in enumerate(values)]
+        values = [*parts.to_pylist(), *[None] * (self._parts - len(parts))]
+        records = Outgoing.of([(b"%s%d" % (self._key, n), v) for n, v in enumerate(values)])
         placed = await producer.send(self._topic, self._partition, records)
         self._parts = len(parts)
         return Checkpoint(input_offset, placed.start, placed.stop, len(parts), zlib.crc32(snapshot))

@@ -10,9 +10,9 @@ from nextfix import wire
 from nextfix.blocks import UNKNOWN, Block, Located
 from nextfix.scores import Scores
 from nextfix.table import Array, Table
+from nextfix_services.kafka.outgoing import VALUE_BYTES
 from nextfix_services.monitor.totals import totals_of
 
-MAX_RECORD_BYTES = 900_000
 _ROWS_PER_RECORD = 4000  # a first guess; a record that comes out too large is cut again
 
 
@@ -111,7 +111,7 @@ def _pack(header: Report, tables: dict[str, Table]) -> Iterator[bytes]:
     rows = max(map(len, filled.values()), default=0)
     if rows <= _ROWS_PER_RECORD:
         record = wire.pack(replace(header, **filled))
-        if len(record) <= MAX_RECORD_BYTES or rows <= 1:
+        if len(record) <= VALUE_BYTES or rows <= 1:
             yield record
             return
     yield from _pack(header, {name: t[: len(t) // 2] for name, t in filled.items()})

@@ -68,6 +68,12 @@ def _fill(keys: Array, size: int) -> Array:
 @compiled
 def _find(buckets: Array, keys: Array) -> Array:
     rows = np.empty(len(keys), np.int32)
+    # Most keys are in their first bucket. With no branch, the processor fetches many at once.
     for i, key in enumerate(keys):
-        rows[i] = buckets[_bucket(buckets, key), 1]
+        first = np.uint64(key & len(buckets) - 1)
+        row = buckets[first, 1]
+        rows[i] = row * (2 * (buckets[first, 0] == key) - 1)
+    for i, key in enumerate(keys):
+        if rows[i] < 0:  # another key has that bucket
+            rows[i] = buckets[_bucket(buckets, key), 1]
     return rows

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 from operator import attrgetter
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,25 +14,16 @@ from nextfix.reasons import Reason
 from nextfix.sources.formats import FEED_FORMATS, FORMATS, GTFS_REALTIME, RECORD_KEY, RECORD_TIME
 from nextfix.sources.options import FeedOptions
 from nextfix.sources.payloads import DocumentPayload, Payload
+from nextfix.sources.record import Record
 from nextfix.sources.shapes import explain
 from nextfix.sources.times import TimeParser
 from nextfix.sources.values import RawPings, to_pings
 from nextfix.table import Array
 
-__all__ = ["Decoder", "FeedOptions", "Record", "ping_records"]
+__all__ = ["Decoder", "FeedOptions", "ping_records"]
 
-
-class Record(Protocol):
-    """What nextfix uses of a Kafka record."""
-
-    @property
-    def key(self) -> bytes | None: ...
-    @property
-    def value(self) -> bytes | None: ...
-    @property
-    def offset(self) -> int: ...
-    @property
-    def timestamp(self) -> int: ...
+_RECORDS_AT_ONCE = 4096
+"""The objects of so many stay in the processor's cache while they are read field by field."""
 
 
 class Decoder:
@@ -45,11 +36,15 @@ class Decoder:
 
     def decode(self, records: Sequence[Record]) -> Pings:
         """At least one row for each record, in their order."""
-        return self._decode(records)[0]
+        return self.decode_each([records])[0]
 
     def decode_each(self, batches: Sequence[Sequence[Record]]) -> list[Pings]:
         """`decode` for several partitions, at the fixed cost of one call."""
-        pings, origin = self._decode(list(chain.from_iterable(batches)))
+        records = list(chain.from_iterable(batches))
+        starts = range(0, max(len(records), 1), _RECORDS_AT_ONCE)
+        pieces = {at: self._decode(records[at : at + _RECORDS_AT_ONCE]) for at in starts}
+        pings = Pings.concat([pings for pings, _ in pieces.values()])
+        origin = np.concatenate([at + origin for at, (_, origin) in pieces.items()])
         ends = np.searchsorted(origin, np.cumsum([len(batch) for batch in batches]))
         return pings.split(np.diff(ends, prepend=0).tolist())
 

@@ -11,9 +11,10 @@ import numpy as np
 from nextfix.errors import NextfixError
 from nextfix.settings import PATH_POINTS
 from nextfix.sources.advice import advice
-from nextfix.sources.feeds import Decoder, Record
+from nextfix.sources.feeds import Decoder
 from nextfix.sources.files import Files
 from nextfix.sources.options import METRES_PER_SECOND, FeedOptions, FileOptions
+from nextfix.sources.record import Record
 from nextfix.sources.shapes import flags, understand
 from nextfix.sources.survey import Survey
 from nextfix.sources.times import TimeParser

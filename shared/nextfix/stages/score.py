@@ -1,5 +1,7 @@
 """The scorer's stage: holds each prediction until the real fixes that settle it arrive."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from nextfix.blocks import Block
@@ -11,6 +13,14 @@ from nextfix.stages.slots import Slots
 _PENDING = np.dtype(
     [("touched_ms", "i8"), *score_positions.PENDING, *score_destinations.PENDING], align=True
 )
+
+
+def lightened(block: Block) -> Block:
+    """Without the wide columns that only models read, which are half of a predicted block."""
+    w, t = block.windows, block.trips
+    windows = replace(w, grid=w.grid[:, :0], haunts=w.haunts[:, :0], leg=w.leg[:, :0])
+    trips = replace(t, first=t.first[:, :0], last=t.last[:, :0], earlier=t.earlier[:, :0])
+    return replace(block, windows=windows, trips=trips)
 
 
 class Scorer:
