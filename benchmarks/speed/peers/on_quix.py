@@ -1,49 +1,60 @@
-"""The job on Quix Streams, with the tracks in its RocksDB store and changelog.
+"""The job on Quix Streams as its docs advise: a stateful step for each ping, with the track in its
+RocksDB store and changelog, and a batching sink for the model.
 
-Its one place for a batch across keys is a sink, which runs within the checkpoint's transaction.
-The public API gives a sink neither the store nor the transactional producer, so this reaches for
-them: the alternative is to call the track logic and the model once for each ping.
+A sink is not given the application's producer. So the predictions are in a transaction of their
+own, and a crash between the two would double them.
 """
 
-from tempfile import TemporaryDirectory
+from datetime import datetime
 
-from quixstreams import Application
+import numpy as np
+from quixstreams import State
+from quixstreams.kafka import Producer
 from quixstreams.sinks import BatchingSink, SinkBatch
 
 from benchmarks.speed.peers.job import Job
+from benchmarks.speed.peers.one_ping import OnePing
 from benchmarks.speed.peers.options import BOOTSTRAP, TOPICS
-from nextfix_services.kafka.producer import BATCH_BYTES
-from nextfix_services.kafka.reader import POLL_RECORDS
+from benchmarks.speed.peers.quix_app import PRODUCER_SETTINGS, app, state_folder
+from nextfix.blocks import UNKNOWN
 
-state_folder = TemporaryDirectory()
-app = Application(
-    BOOTSTRAP,
-    consumer_group=TOPICS.named("quix"),
-    auto_offset_reset="earliest",
-    processing_guarantee="exactly-once",
-    commit_every=POLL_RECORDS,
-    state_dir=state_folder.name,
-    producer_extra_config={"linger.ms": 100, "batch.size": BATCH_BYTES},
-    broker_availability_timeout=0,  # spares a check after each record
-)
-pings = app.dataframe(app.topic(TOPICS.pings, value_deserializer="bytes"))
-pings.register_store()
 job = Job()
+tracker = OnePing(job.settings)
+producer = Producer(
+    BOOTSTRAP,
+    extra_config=PRODUCER_SETTINGS | {"transactional.id": TOPICS.named("sink")},
+    transactional=True,
+)
+
+
+def follow(ping: dict, state: State) -> bytes:
+    track, outcome = tracker.follow(
+        state.get_bytes("track"),
+        round(datetime.fromisoformat(ping["time"]).timestamp() * 1000),
+        ping["lat"],
+        ping["lon"],
+        int(ping.get("occupied", UNKNOWN)),
+    )
+    state.set_bytes("track", track)
+    return outcome
 
 
 class Predictions(BatchingSink):
     def write(self, batch: SinkBatch) -> None:
-        partition, produce = batch.partition, app._producer.produce
-        store = app._processing_context.checkpoint.get_store_transaction(pings.stream_id, partition)
-        for topic, key, value in job.process(
-            partition,
-            list(batch),
-            load=lambda key: store.get_bytes("track", prefix=key),
-            save=lambda key, track: store.set_bytes("track", track, prefix=key),
-        ):
-            produce(topic, value, key, partition=partition)
+        block = tracker.block(
+            vehicles=np.array([item.key.decode() for item in batch], object),
+            received_ms=np.array([item.timestamp for item in batch]),
+            outcomes=[item.value for item in batch],
+        )
+        for topic, key, value in job.answer(batch.partition, block):
+            producer.produce(topic, value, key, partition=batch.partition)
+
+    def flush(self) -> None:
+        producer.begin_transaction()
+        super().flush()
+        producer.commit_transaction()
 
 
-pings.sink(Predictions())
+app.dataframe(app.topic(TOPICS.pings)).apply(follow, stateful=True).sink(Predictions())
 with state_folder:
     app.run()
