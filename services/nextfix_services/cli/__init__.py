@@ -4,6 +4,8 @@ Those modules import NumPy, polars, aiokafka and TensorFlow inside the command's
 `--help` and a mistyped option answer at once.
 """
 
+import atexit
+import gc
 from importlib import import_module
 from typing import Any
 
@@ -50,3 +52,7 @@ class Commands(click.Group):
 @click.version_option(package_name="nextfix")
 def main() -> None:
     """Predict where each vehicle of a fleet will be, from GPS pings on Kafka or in files."""
+    # The collector would walk TensorFlow's million objects again and again as they are imported,
+    # and several times more at the exit.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
