@@ -22,7 +22,7 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
-	$(BIN)/python -c "from nextfix_services.assembly import warm_up; warm_up()"
+	$(BIN)/python -c "from nextfix_services.worker.assembly import warm_up; warm_up()"
 	touch $@
 
 # Pins the dependencies of the dependencies. Needs uv.

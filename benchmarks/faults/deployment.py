@@ -11,7 +11,7 @@ from benchmarks.faults.clients import Clients, KeyValue
 from benchmarks.faults.process import NEXTFIX, Process
 from nextfix_services.kafka.connection import Connection
 from nextfix_services.kafka.topics import Topics
-from nextfix_services.plan import STAGES, Plan
+from nextfix_services.worker.plan import STAGES, Plan
 
 Role = tuple[str, ...]
 """The services of one process."""

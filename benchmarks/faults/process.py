@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from nextfix_services.tether import start_tethered, stop_tethered
+from nextfix_services.broker.tether import start_tethered, stop_tethered
 
 T = TypeVar("T")
 

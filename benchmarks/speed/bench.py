@@ -8,9 +8,10 @@ from functools import cached_property
 from pathlib import Path
 
 from benchmarks.faults.process import NEXTFIX
-from benchmarks.speed.workload import Workload, write_parquet
+from benchmarks.speed.workload import Workload
 from nextfix.sources.simulator import simulate
 from nextfix_services.broker import Broker, local_broker
+from nextfix_services.tools.simulation import write_parquet
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from statistics import median
 from timeit import repeat
 
 from benchmarks.speed.bench import Bench, nextfix, print_table
-from benchmarks.speed.workload import write_parquet
 from nextfix.models.folder import load_model, read_manifest
 from nextfix.offline import predict_files
 from nextfix.settings import DEAD_RECKONING, KINDS
@@ -20,6 +19,7 @@ from nextfix.sources.options import FileOptions
 from nextfix.stages.predict import predict
 from nextfix.stages.resample import Resampler
 from nextfix_services.cli import main
+from nextfix_services.tools.simulation import write_parquet
 
 ROUNDS = 100
 

@@ -21,12 +21,12 @@ from nextfix.stages.predict import predict
 from nextfix.stages.resample import Resampler
 from nextfix.stages.route import route
 from nextfix.stages.score import Scorer
-from nextfix_services import heap
 from nextfix_services.ingest import PINGS_PER_SNAPSHOT
 from nextfix_services.kafka.framing import batches
 from nextfix_services.kafka.outgoing import Outgoing, in_parts
 from nextfix_services.kafka.topics import DEFAULT_PARTITIONS
 from nextfix_services.monitor.report import report_records
+from nextfix_services.worker import heap
 
 
 class Stopwatch:

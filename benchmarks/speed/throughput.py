@@ -17,7 +17,7 @@ from benchmarks.speed.workload import WARM_ROUNDS, check_answered
 from nextfix.settings import DEAD_RECKONING
 from nextfix_services.ingest import PINGS_PER_SNAPSHOT
 from nextfix_services.kafka.topics import DEFAULT_PARTITIONS
-from nextfix_services.plan import STAGES
+from nextfix_services.worker.plan import STAGES
 
 PEER_PACKAGES = Path(".tools/peers")
 """Apart from the rest, as Quix Streams pins another confluent-kafka."""

@@ -18,7 +18,7 @@ from benchmarks.speed.workload import Workload
 from nextfix.blocks import Pings
 from nextfix.stages.resample import Resampler
 from nextfix_services.kafka.topics import DEFAULT_PARTITIONS
-from nextfix_services.plan import SERVICES
+from nextfix_services.worker.plan import SERVICES
 
 FUSED: list[Role] = [SERVICES]
 SEPARATE: list[Role] = [(service,) for service in SERVICES]

@@ -5,7 +5,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from nextfix.blocks import Fixes, Pings
 from nextfix.models.folder import Manifest, load_model, read_manifest
@@ -68,12 +67,3 @@ _CARRIED = ("lat", "lon", "occupied", "speed", "heading", "source_offset", "rece
 def check_answered(by_model: int, predictions: int) -> None:
     share = by_model / predictions
     assert share >= LEAST_ANSWERED, f"the trained model gave only {share:.0%} of the predictions"
-
-
-def write_parquet(pings: Pings, path: Path) -> Path:
-    columns = {"time": pl.Series(pings.time_ms).cast(pl.Datetime("ms", "UTC"))}
-    columns |= {"vehicle": pings.vehicle.tolist(), "lat": pings.lat, "lon": pings.lon}
-    if (pings.occupied >= 0).all():
-        columns["occupied"] = pings.occupied == 1
-    pl.DataFrame(columns).write_parquet(path)
-    return path

@@ -12,7 +12,8 @@ from nextfix import records
 from nextfix.blocks import Pings
 from nextfix.errors import NextfixError
 from nextfix.evaluation.comparison import compare, load_together
-from nextfix.models.folder import load_model, read_manifest
+from nextfix.learning.store import opened
+from nextfix.models.folder import load_model
 from nextfix.models.model import Model
 from nextfix.offline import predicted_blocks
 from nextfix.settings import DEFAULT_STOP_S, KINDS
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 Frame = TypeVar("Frame")
 """A pandas or polars DataFrame. A polars LazyFrame is answered with DataFrames."""
 ModelOrPath = Model | str | Path
-"""A loaded model, a model folder, or "dead-reckoning"."""
+"""A loaded model, a model folder, a store, or "dead-reckoning"."""
 
 
 class Layout(TypedDict, total=False):
@@ -102,9 +103,10 @@ def load(
     destinations: bool = True,
     device: str = "auto",
 ) -> Model:
-    """Load a model folder or "dead-reckoning". A trained model has its own step and stop."""
+    """Load a folder, a store's model or "dead-reckoning". The first two have their own step."""
     _check_device(device)
-    return load_model(read_manifest(model, step_s, stop_s), device, destinations)
+    with opened(model, step_s, stop_s) as manifest:
+        return load_model(manifest, device, destinations)
 
 
 def predict(model: ModelOrPath, pings: Frame, **layout: Unpack[Layout]) -> Predictions[Frame]:

@@ -13,7 +13,7 @@ from pathlib import Path
 import yaml
 
 from nextfix_services.broker.node import Broker, free_port
-from nextfix_services.tether import start_tethered, stop_tethered
+from nextfix_services.broker.tether import start_tethered, stop_tethered
 from tests.deploy.programs import ROOT, compose_services, program
 
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from nextfix_services.tether import stop_tethered
+from nextfix_services.broker.tether import stop_tethered
 from tests.deploy.panels import query, without_data
 from tests.deploy.programs import output
 from tests.deploy.stack import Stack

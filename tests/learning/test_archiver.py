@@ -10,7 +10,7 @@ from benchmarks.faults.process import NEXTFIX, Process, wait_until
 from nextfix.errors import NextfixError
 from nextfix.learning.archive import Archive
 from nextfix.sources.simulator import simulate
-from nextfix_services.plan import STAGES
+from nextfix_services.worker.plan import STAGES
 from tests.learning.fleet import archive_of, archived, fixes, nextfix, on
 
 PINGS = simulate(vehicles=50, duration_s=3000, seed=1)

@@ -8,7 +8,7 @@ from nextfix.sources.formats import FEED_FORMATS
 from nextfix.sources.simulator import simulate
 from nextfix_services import markers
 from nextfix_services.kafka.sample import sample_records
-from nextfix_services.plan import STAGES
+from nextfix_services.worker.plan import STAGES
 from tests.learning.fleet import archive_of, archived, fixes, monitor_state, nextfix, on
 
 PINGS = simulate(vehicles=9, duration_s=600, seed=1)

@@ -15,8 +15,9 @@ from nextfix.models.folder import read_manifest
 from nextfix.pipeline import Pipeline
 from nextfix.records import position_records, positions_frame
 from nextfix.sources.simulator import simulate
-from nextfix_services import assembly, follower, metrics
+from nextfix_services import metrics
 from nextfix_services.monitor.summary import summary
+from nextfix_services.worker import assembly, follower
 from tests.learning.fleet import archived, fixes, monitor_state, nextfix
 
 BUILT_IN = "dead-reckoning"

@@ -4,8 +4,10 @@ import json
 import shutil
 from dataclasses import replace
 
+import polars as pl
 import pytest
 
+from nextfix import load
 from nextfix.errors import NextfixError
 from nextfix.learning import store as store_module
 from nextfix.learning import trial as trial_module
@@ -14,6 +16,7 @@ from nextfix.learning.store import Store
 from nextfix.learning.trial import hold_trial, later_than
 from nextfix.models.folder import read_manifest
 from nextfix.sources.simulator import START_MS, simulate
+from nextfix_services.tools.simulation import write_parquet
 from tests.learning.fleet import archive_of, nextfix
 
 LATER_MS = START_MS + 3 * 3_600_000
@@ -63,6 +66,22 @@ def test_promote_list_and_roll_back(location, trained_model, later, loaded_once)
     nextfix("model", "promote", name, *store, "--force")
     nextfix("model", "promote", "dead-reckoning", *store, "--force")
     assert line(location) == ["dead-reckoning", name]
+
+
+def test_a_store_stands_for_its_model_and_an_archive_for_its_fixes(location, tmp_path):
+    nextfix("model", "promote", "dead-reckoning", "--store", location, "--step", 15)
+    pings = simulate(5, 1200)
+    archive = location.replace("?", "-archive?") if "?" in location else tmp_path / "archive"
+    archive_of(pings, archive)
+    evaluated = nextfix("evaluate", location, archive, "--since", "2026-03-01T08:15Z")
+    assert "150 accepted" in evaluated and "45 s" in evaluated
+
+    file, out = write_parquet(pings, tmp_path / "pings.parquet"), tmp_path / "out"
+    nextfix("predict", location, file, "--out", out)
+    assert pl.read_parquet(out / "positions.parquet")["time"].diff()[1].seconds == 15
+    refusal = nextfix("predict", location, file, "--out", out, "--step", 10, fails=True)
+    assert "a step of 15 s, not 10 s" in refusal
+    assert load(location).settings.step_s == 15
 
 
 def test_the_trial_is_on_fixes_that_neither_model_has_seen(trained_model, later, loaded_once):

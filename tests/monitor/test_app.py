@@ -9,7 +9,7 @@ from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from nextfix_services.broker.node import free_port
-from nextfix_services.tether import start_tethered, stop_tethered
+from nextfix_services.broker.tether import start_tethered, stop_tethered
 from tests.monitor.fleets import Worker, drive, fetch
 from tests.monitor.waiting import eventually
 

@@ -16,9 +16,9 @@ from benchmarks.faults.process import wait_until
 from nextfix.models.folder import load_model, read_manifest
 from nextfix.pipeline import Pipeline
 from nextfix.records import positions_frame
-from nextfix_services.follower import starting_manifest
-from nextfix_services.plan import STAGES, Plan
-from nextfix_services.worker import Worker
+from nextfix_services.worker.follower import starting_manifest
+from nextfix_services.worker.plan import STAGES, Plan
+from nextfix_services.worker.process import Worker
 
 
 class Running:

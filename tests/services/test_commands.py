@@ -11,10 +11,10 @@ from click.testing import CliRunner
 from confluent_kafka.admin import ConfigResource
 
 from nextfix.sources.feeds import ping_records
-from nextfix_services import replay as replaying
 from nextfix_services.cli import main
 from nextfix_services.kafka.sample import sample_records
-from nextfix_services.tail import tail
+from nextfix_services.tools import replay as replaying
+from nextfix_services.tools.tail import tail
 
 
 @pytest.fixture

@@ -11,9 +11,10 @@ import pytest
 from benchmarks.faults.process import http_get, wait_until
 from nextfix.errors import NextfixError
 from nextfix.models.folder import load_model
-from nextfix_services import assembly, metrics
+from nextfix_services import metrics
 from nextfix_services.kafka import runner
 from nextfix_services.kafka.service import Service
+from nextfix_services.worker import assembly
 
 
 def serve_with(monkeypatch, interfere):

@@ -6,11 +6,11 @@ import pytest
 
 from nextfix.models.folder import read_manifest
 from nextfix.sources.feeds import ping_records
-from nextfix_services.assembly import build
 from nextfix_services.kafka.connection import Connection
 from nextfix_services.kafka.service import Batch
 from nextfix_services.kafka.topics import Topics
-from nextfix_services.plan import STAGES, Plan
+from nextfix_services.worker.assembly import build
+from nextfix_services.worker.plan import STAGES, Plan
 
 
 @contextmanager

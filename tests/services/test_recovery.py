@@ -10,9 +10,9 @@ from benchmarks.faults.process import wait_until
 from nextfix.errors import NextfixError
 from nextfix.models.folder import load_model
 from nextfix.sources.simulator import simulate
-from nextfix_services import assembly
 from nextfix_services.kafka import lane
 from nextfix_services.kafka.cluster import connect, run_once
+from nextfix_services.worker import assembly
 
 
 def run_over(rig, pings, ending="stop", **options):

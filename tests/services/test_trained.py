@@ -7,8 +7,8 @@ from nextfix.geo import distance_m
 from nextfix.models.folder import load_model, read_manifest
 from nextfix.pipeline import Pipeline
 from nextfix.records import destination_records, position_records, positions_frame
-from nextfix_services import assembly
-from nextfix_services.plan import STAGES
+from nextfix_services.worker import assembly
+from nextfix_services.worker.plan import STAGES
 
 
 def test_separate_services_publish_what_the_pipeline_gives(rig, pings, trained_model, monkeypatch):

@@ -19,8 +19,8 @@ from nextfix.stages.predict import predict
 from nextfix.stages.resample import Resampler
 from nextfix.stages.score import Scorer
 from nextfix.stages.track import TRACK
-from nextfix_services import heap
 from nextfix_services.monitor.report import report_records
+from nextfix_services.worker import heap
 
 Load = Callable[[bytes], bytes | None]
 Save = Callable[[bytes, bytes], None]

@@ -9,12 +9,12 @@ from nextfix.pipeline import Pipeline
 from nextfix.records import position_records
 from nextfix.settings import DEAD_RECKONING
 from nextfix.sources.simulator import simulate
-from nextfix_services import heap
 from nextfix_services.kafka.connection import Connection
 from nextfix_services.kafka.lane import Job
 from nextfix_services.kafka.outgoing import Outgoing
 from nextfix_services.kafka.runner import Runner
 from nextfix_services.kafka.service import Batch, Service
+from nextfix_services.worker import heap
 
 _PIPELINE = Pipeline(load_model(read_manifest(DEAD_RECKONING)))
 PREDICTION = position_records(_PIPELINE.process(simulate(1, 60)))[-1].as_py()

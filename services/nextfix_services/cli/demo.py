@@ -18,7 +18,7 @@ from nextfix_services.cli.options import option
 from nextfix_services.cli.source_options import file_options
 from nextfix_services.kafka.connection import Connection
 from nextfix_services.kafka.topics import Topics
-from nextfix_services.plan import Plan
+from nextfix_services.worker.plan import Plan
 
 
 @click.command("demo")
@@ -54,8 +54,8 @@ def command(
     """Train on the earlier part of the files, or on a simulated fleet, and predict the rest
     through Kafka. It starts a Kafka of its own unless --bootstrap names one."""
     from nextfix.sources.files import read_pings
-    from nextfix_services import demo
     from nextfix_services.broker import local_broker
+    from nextfix_services.tools import demo
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it also cleans up
     if files:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from nextfix.sources.options import FileOptions
-from nextfix_services.cli import options
+from nextfix_services.cli import learning_options, options
 from nextfix_services.cli.options import option
 from nextfix_services.cli.source_options import file_options
 
@@ -19,10 +19,9 @@ from nextfix_services.cli.source_options import file_options
     type=click.Path(dir_okay=False, path_type=Path),
     help="An HTML page to write, with plots, a map and sample tracks.",
 )
-@options.step
-@options.stop
-@options.device
-@options.no_destinations
+@options.loading
+@learning_options.since
+@learning_options.until
 @file_options
 def command(
     model: str,
@@ -33,20 +32,23 @@ def command(
     stop_s: int,
     device: str,
     no_destinations: bool,
+    since_ms: int | None,
+    until_ms: int | None,
     file_options: FileOptions,
 ) -> None:
-    """Show errors beside the baselines. MODEL is a model folder, or dead-reckoning."""
+    """Show errors beside the baselines. MODEL is a model folder, a store or dead-reckoning."""
     from nextfix.evaluation.comparison import compare, load_together
     from nextfix.evaluation.tables import comparison_tables, print_table
-    from nextfix.sources.files import Files
+    from nextfix.learning.history import read_history
+    from nextfix.learning.period import Period
 
     if report:
         from nextfix.evaluation.report import check_report_path, write_report
 
         check_report_path(report)
-    inputs = Files(files, file_options)
+    pings, _ = read_history(files, file_options, Period.between(since_ms, until_ms))
     models = load_together([model, *against], step_s, stop_s, device, not no_destinations)
-    comparison = compare(models, inputs.pings())
+    comparison = compare(models, pings)
     try:
         for table in comparison_tables(*comparison.frames()):
             print_table(table.title, table.columns, table.rows)

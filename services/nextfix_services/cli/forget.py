@@ -35,8 +35,8 @@ def command(
     """Erase vehicles from the services and the archive, and say what remains."""
     from nextfix.errors import NextfixError
     from nextfix.sources.values import vehicle_ids
-    from nextfix_services.erasure import forget
     from nextfix_services.kafka.cluster import run_once
+    from nextfix_services.tools.erasure import forget
 
     if not all(vehicles := vehicle_ids(vehicles)):
         raise NextfixError("no vehicle can have an id that is empty, too long or not printable")

@@ -37,3 +37,8 @@ device = option(
     help="Where the model runs. auto takes a GPU if there is one.",
 )
 no_destinations = option("--no-destinations", is_flag=True, help="Positions alone.")
+
+
+def loading(command: F) -> F:
+    """The options with which a model is loaded."""
+    return step(stop(device(no_destinations(command))))

@@ -19,10 +19,7 @@ from nextfix_services.cli.source_options import file_options
     required=True,
     help="The folder for positions.parquet, destinations.parquet and rejected.parquet.",
 )
-@options.step
-@options.stop
-@options.device
-@options.no_destinations
+@options.loading
 @file_options
 def command(
     model: str,
@@ -34,14 +31,15 @@ def command(
     no_destinations: bool,
     file_options: FileOptions,
 ) -> None:
-    """Predict from files, with no broker. MODEL is a model folder, or dead-reckoning."""
-    from nextfix.models.folder import load_model, read_manifest
+    """Predict from files, with no broker. MODEL is a model folder, a store or dead-reckoning."""
+    from nextfix.learning.store import opened
+    from nextfix.models.folder import load_model
     from nextfix.offline import predict_files
     from nextfix.sources.files import Files
 
-    manifest = read_manifest(model, step_s, stop_s)
-    inputs = Files(files, file_options)
-    loaded = load_model(manifest, device, destinations=not no_destinations)
+    with opened(model, step_s, stop_s) as manifest:
+        inputs = Files(files, file_options)
+        loaded = load_model(manifest, device, destinations=not no_destinations)
     tally = predict_files(loaded, inputs, out)
     click.echo(
         f"Wrote the predictions of {loaded.name}, made on the {loaded.device.upper()}, to {out}"

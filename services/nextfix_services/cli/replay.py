@@ -31,7 +31,7 @@ def command(files: tuple[str, ...], file_options: FileOptions, **settings: Any) 
     from nextfix.progress import progress
     from nextfix.sources.files import read_pings
     from nextfix.sources.tally import Tally
-    from nextfix_services.replay import replay
+    from nextfix_services.tools.replay import replay
 
     blocks, tally = list(read_pings(files, file_options)), Tally()
     for block in blocks:

@@ -6,12 +6,12 @@ from typing import Any
 import click
 
 from nextfix.settings import DEAD_RECKONING, MAX_VEHICLES
-from nextfix_services import logs
 from nextfix_services.cli import learning_options, options
 from nextfix_services.cli.kafka_options import FILE, Start, kafka_options, partitions, read_secret
 from nextfix_services.cli.options import option
 from nextfix_services.cli.source_options import feed_options
-from nextfix_services.plan import ALL_SERVICES, SERVICES, Plan
+from nextfix_services.worker import logs
+from nextfix_services.worker.plan import ALL_SERVICES, SERVICES, Plan
 
 
 @click.command("run")
@@ -103,6 +103,6 @@ def command(
     chosen = chosen or (ALL_SERVICES if settings["archive"] else SERVICES)
     plan = Plan(services=chosen, token=read_secret(token_file, token), **settings)
 
-    from nextfix_services.worker import run
+    from nextfix_services.worker.process import run
 
     run(plan)

@@ -32,7 +32,7 @@ def command(
     if live == (out is not None):
         raise click.UsageError("give either --out FILE or --live")
 
-    from nextfix_services import simulation
+    from nextfix_services.tools import simulation
 
     if out:
         click.echo(f"Wrote {simulation.write_history(out, vehicles, hours, seed):,} pings to {out}")

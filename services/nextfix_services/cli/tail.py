@@ -33,7 +33,7 @@ def command(
     topics: Topics,
 ) -> None:
     """Print predictions as they are published, one JSON record a line."""
-    from nextfix_services.tail import tail
+    from nextfix_services.tools.tail import tail
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     polls = tail(connection, topics.named(kind), start_ms, vehicle)

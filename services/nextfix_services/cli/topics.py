@@ -6,7 +6,7 @@ from nextfix_services.cli.kafka_options import kafka_options, partitions
 from nextfix_services.cli.options import option
 from nextfix_services.kafka.connection import Connection
 from nextfix_services.kafka.topics import Topics
-from nextfix_services.needs import script
+from nextfix_services.tools.needs import script
 
 
 @click.command("topics")

@@ -10,13 +10,13 @@ from aiohttp.typedefs import Handler
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 
 from nextfix_services import metrics
-from nextfix_services.health import port_refused
 from nextfix_services.monitor import query
 from nextfix_services.monitor.access import guard, tile_origin
 from nextfix_services.monitor.api import Api, NoAnswer, json_response
 from nextfix_services.monitor.collector import StateCollector
 from nextfix_services.monitor.frame import frame
 from nextfix_services.monitor.state import State
+from nextfix_services.worker.health import port_refused
 
 STATIC = Path(__file__).parent / "static"
 WORKER_TIMEOUT = aiohttp.ClientTimeout(total=5)

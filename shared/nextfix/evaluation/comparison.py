@@ -1,6 +1,7 @@
 """Several models and both baselines on the same cases, by the services' own stages."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from nextfix.errors import NextfixError
 from nextfix.evaluation.errors import ErrorTotals
 from nextfix.evaluation.histogram import Histograms
 from nextfix.evaluation.samples import PlaceSample, TrackSample
+from nextfix.learning.store import load, opened
 from nextfix.models.folder import load_model, read_manifest
 from nextfix.models.model import Model
 from nextfix.offline import BLOCK_PINGS
@@ -35,27 +37,25 @@ def load_together(
     destinations: bool = True,
 ) -> list[Model]:
     """Each model once. Dead reckoning takes the settings that the others must all share."""
-    fixed = [
-        model if isinstance(model, Model) else read_manifest(model, step_s)
-        for model in models
-        if model != DEAD_RECKONING
-    ]
-    settings = (
-        fixed[0].settings if fixed else read_manifest(DEAD_RECKONING, step_s, stop_s).settings
-    )
-    for other in fixed[1:]:
-        if other.settings != settings:
-            raise NextfixError(
-                f"models are compared on the same cases, but {fixed[0].name} has {settings} and "
-                f"{other.name} has {other.settings}"
-            )
-    loaded: dict[str, Model] = {}
-    for model in models:
-        if not isinstance(model, Model):
-            manifest = read_manifest(model, settings.step_s, settings.stop_s)
-            beside_others = manifest.kind == DEAD_RECKONING and fixed
-            model = load_model(manifest, "cpu" if beside_others else device, destinations)
-        loaded.setdefault(model.name, model)
+    with ExitStack() as stack:
+        fixed = {
+            at: model if isinstance(model, Model) else stack.enter_context(opened(model, step_s))
+            for at, model in enumerate(models)
+            if model != DEAD_RECKONING
+        }
+        first, *others = fixed.values() or [read_manifest(DEAD_RECKONING, step_s, stop_s)]
+        for other in others:
+            if other.settings != first.settings:
+                raise NextfixError(
+                    f"models are compared on the same cases, but {first.name} has "
+                    f"{first.settings} and {other.name} has {other.settings}"
+                )
+        built_in = read_manifest(DEAD_RECKONING, first.settings.step_s, first.settings.stop_s)
+        loaded: dict[str, Model] = {}
+        for at in range(len(models)):
+            if not isinstance(model := fixed.get(at, built_in), Model):
+                model = (load if fixed else load_model)(model, device, destinations)
+            loaded.setdefault(model.name, model)
     return list(loaded.values())
 
 

@@ -1,4 +1,4 @@
-"""The pings that `nextfix train` is given: an archive's, or those of any files."""
+"""The pings that `train` or `evaluate` is given: an archive's, or those of any files."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -1,9 +1,11 @@
 """A store of models: `store.json` says which one serves, and `models/NAME/` holds each."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import msgspec
 
@@ -11,7 +13,7 @@ from nextfix.errors import NextfixError
 from nextfix.learning.storage import is_uri, open_storage
 from nextfix.models.folder import MANIFEST, Manifest, load_model, read_manifest, read_part
 from nextfix.models.model import Model
-from nextfix.settings import DEAD_RECKONING, TrackSettings
+from nextfix.settings import DEAD_RECKONING, DEFAULT_STOP_S, TrackSettings
 
 FORMAT_VERSION = 1
 INDEX = "store.json"
@@ -58,6 +60,13 @@ class Store:
 
     def index(self) -> Index:
         return self._decoded(self.storage.read(INDEX))
+
+    def settings(self, step_s: int | None) -> TrackSettings:
+        """`step_s` is what the user asked for, if anything."""
+        settings = self.index().settings
+        if step_s not in (None, settings.step_s):
+            raise NextfixError(f"{self.storage} has a step of {settings.step_s} s, not {step_s} s")
+        return settings
 
     def fetch(self, name: str, folder: Path) -> Manifest:
         """Copy a model into a new folder in this one, and check it."""
@@ -142,6 +151,22 @@ class Store:
         if index.format_version != FORMAT_VERSION or not index.line:
             raise NextfixError(f"{self.storage}/{INDEX} is damaged, or of a later nextfix")
         return index
+
+
+@contextmanager
+def opened(
+    model: str | Path, step_s: int | None = None, stop_s: int = DEFAULT_STOP_S
+) -> Iterator[Manifest]:
+    """As `read_manifest`, but a store stands for the model that it serves. Load it in the block."""
+    if not is_store(str(model)):
+        yield read_manifest(model, step_s, stop_s)
+        return
+    store = Store(model)
+    with TemporaryDirectory(prefix="nextfix-") as scratch:
+        with store.storage.user_errors():
+            store.settings(step_s)
+            manifest = store.fetch(store.index().line[0], Path(scratch))
+        yield manifest
 
 
 def checked(manifest: Manifest) -> Manifest:

@@ -8,7 +8,7 @@ from nextfix_services.kafka.cluster import Cluster, connect
 from nextfix_services.kafka.faults import FAULTS, WaitLog, raise_if_lasting
 from nextfix_services.kafka.reader import Reader
 from nextfix_services.kafka.topics import EARLIEST
-from nextfix_services.plan import Plan
+from nextfix_services.worker.plan import Plan
 
 _PAUSE_S = 1
 

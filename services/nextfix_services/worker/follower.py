@@ -12,9 +12,9 @@ from nextfix.models.folder import Manifest, load_router, read_manifest
 from nextfix.settings import DEAD_RECKONING, TrackSettings
 from nextfix_services import metrics
 from nextfix_services.chain import Stage
-from nextfix_services.plan import Plan
 from nextfix_services.predictor import PredictorStage
 from nextfix_services.router import RouterStage
+from nextfix_services.worker.plan import Plan
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +29,7 @@ def starting_manifest(plan: Plan) -> Manifest:
         return read_manifest(plan.model, plan.step_s, plan.stop_s)
     store = Store(plan.model)
     with store.storage.user_errors():
-        settings = store.index().settings
-    if plan.step_s not in (None, settings.step_s):
-        raise NextfixError(
-            f"{store.storage} has a step of {settings.step_s} s, not {plan.step_s} s"
-        )
+        settings = store.settings(plan.step_s)
     return read_manifest(DEAD_RECKONING, settings.step_s, settings.stop_s)
 
 

@@ -25,11 +25,11 @@ from nextfix.sources.simulator import simulate
 from nextfix.training.options import TrainOptions
 from nextfix.training.sampling import sample_pings
 from nextfix.training.train import train_model
-from nextfix_services import worker
 from nextfix_services.kafka.topics import EARLIEST
-from nextfix_services.plan import Plan
-from nextfix_services.replay import replay
-from nextfix_services.tail import tail
+from nextfix_services.tools.replay import replay
+from nextfix_services.tools.tail import tail
+from nextfix_services.worker import process
+from nextfix_services.worker.plan import Plan
 
 SIMULATED_VEHICLES = 200
 SIMULATED_PAST_S = 2 * 3600
@@ -73,7 +73,7 @@ def run_demo(fleet: Fleet, duration_s: float, plan: Plan, options: TrainOptions)
     with ThreadPoolExecutor() as threads:
         playing = threads.submit(show.play, threads)
         try:
-            worker.run(replace(plan, log_format="text"))
+            process.run(replace(plan, log_format="text"))
         finally:
             show.over.set()
         playing.result()

@@ -10,17 +10,17 @@ from nextfix.sources.simulator import simulate
 from nextfix.stages.score import Scorer
 from nextfix_services.archiver import EXPIRE_EVERY_S, Archiver
 from nextfix_services.chain import BlockService, Chain, Stage
-from nextfix_services.chores import Chore
-from nextfix_services.follower import LOOK_EVERY_S, Follower
 from nextfix_services.ingest import DirectFeed, Feed, Ingest
 from nextfix_services.kafka.framing import batches
 from nextfix_services.kafka.outgoing import Outgoing
 from nextfix_services.kafka.service import Service
-from nextfix_services.plan import STAGES, Plan, Section
 from nextfix_services.predictor import PredictorStage
 from nextfix_services.rekey import Rekey, RekeyedFeed
 from nextfix_services.router import RouterStage
 from nextfix_services.scorer import ScorerStage
+from nextfix_services.worker.chores import Chore
+from nextfix_services.worker.follower import LOOK_EVERY_S, Follower
+from nextfix_services.worker.plan import STAGES, Plan, Section
 
 
 def build(plan: Plan, manifest: Manifest) -> tuple[list[Service], list[Chore]]:

@@ -1,4 +1,4 @@
-"""One process of `nextfix run`: its start, its health and its stop."""
+"""A worker's start, its health and its stop."""
 
 import asyncio
 import gc
@@ -13,19 +13,20 @@ from typing import Any
 
 from nextfix.models.folder import Manifest
 from nextfix.sources.feeds import Decoder
-from nextfix_services import heap, metrics
-from nextfix_services.assembly import build, warm_up
-from nextfix_services.chores import Chore
-from nextfix_services.follower import starting_manifest
-from nextfix_services.health import Problems, port_refused, serving_health, url
+from nextfix_services import metrics
 from nextfix_services.kafka.faults import FAULTS
 from nextfix_services.kafka.lane import Job
 from nextfix_services.kafka.runner import Runner
-from nextfix_services.logs import set_up_logs
 from nextfix_services.monitor.access import check_exposure, tile_origin
-from nextfix_services.monitor_process import keep_monitor, serve_monitor
-from nextfix_services.plan import Plan
-from nextfix_services.preflight import preflight
+from nextfix_services.worker import heap
+from nextfix_services.worker.assembly import build, warm_up
+from nextfix_services.worker.chores import Chore
+from nextfix_services.worker.follower import starting_manifest
+from nextfix_services.worker.health import Problems, port_refused, serving_health, url
+from nextfix_services.worker.logs import set_up_logs
+from nextfix_services.worker.monitor_process import keep_monitor, serve_monitor
+from nextfix_services.worker.plan import Plan
+from nextfix_services.worker.preflight import preflight
 
 log = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ from contextlib import suppress
 from multiprocessing.process import BaseProcess
 
 from nextfix.errors import NextfixError
-from nextfix_services import heap
-from nextfix_services.logs import set_up_logs
-from nextfix_services.plan import Plan
+from nextfix_services.worker import heap
+from nextfix_services.worker.logs import set_up_logs
+from nextfix_services.worker.plan import Plan
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""One process of `nextfix run`: which services it holds, and all that goes on around them."""
