@@ -2,18 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from nextfix import wire
 from nextfix.binary import binary
 from nextfix.blocks import Block
 from nextfix.errors import NextfixError
 from nextfix.sources.record import Record
+from nextfix.table import Array
 from nextfix_services import metrics
 from nextfix_services.kafka.outgoing import Outgoing, in_parts
 from nextfix_services.kafka.service import Batch, Cursor, Service
 
 # A block may be larger than a record. Its parts are written in one transaction.
 _MORE, _LAST = b"more", b"last"
+_REPEATED = ("vehicle", "time_ms", "lat", "lon", "speed", "heading")
 
 
 class Stage(ABC):
@@ -75,14 +80,21 @@ class BlockService(Service):
         for record in batch.records:
             parts.append(record.value or b"")
             if record.key != _MORE:
-                blocks.append(unpack(Block, b"".join(parts), self._source, batch.partition, record))
+                block = unpack(Block, b"".join(parts), self._source, batch.partition, record)
+                blocks.append(_with_windows_at(block, np.flatnonzero(block.fixes.has_window)))
                 parts = []
         return blocks
 
 
 def as_records(block: Block) -> Outgoing:
-    parts = in_parts(wire.pack(block))
+    parts = in_parts(wire.pack(_with_windows_at(block, slice(0))))
     return Outgoing(binary([*[_MORE] * (len(parts) - 1), _LAST]), parts)
+
+
+def _with_windows_at(block: Block, fixes: slice | Array) -> Block:
+    """Windows repeat some columns of their fixes. Those travel empty, and are filled in again."""
+    repeated = {name: getattr(block.fixes, name)[fixes] for name in _REPEATED}
+    return replace(block, windows=replace(block.windows, **repeated))
 
 
 def unpack(kind: type[wire.T], data: bytes, topic: str, partition: int, record: Record) -> wire.T:

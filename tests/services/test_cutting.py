@@ -6,11 +6,15 @@ from types import SimpleNamespace
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nextfix import wire
+from nextfix.settings import TrackSettings
 from nextfix.sources.feeds import Decoder
-from nextfix_services.chain import BlockService, Chain
-from nextfix_services.kafka.service import Cursor
+from nextfix.stages.resample import Resampler
+from nextfix_services.chain import BlockService, Chain, as_records
+from nextfix_services.kafka.service import Batch, Cursor
 from nextfix_services.kafka.topics import Topics
 from nextfix_services.rekey import Rekey
+from tests.stages.tracks import dirty_pings
 
 
 def deliveries(service, partitions, fetches):
@@ -44,3 +48,16 @@ def test_rekeying_never_goes_back_in_time(timestamps, fetches):
     times = [[record.timestamp for record in some] for some in rounds if some]
     assert all(max(earlier) <= min(later) for earlier, later in pairwise(times))
     assert sorted(chain(*times)) == sorted(chain(*timestamps))
+
+
+@given(dirty_pings())
+def test_a_block_comes_through_a_topic_as_it_was(pings):
+    block, received = Resampler(TrackSettings()).process(pings), []
+    sent = as_records(block)
+    records = [
+        SimpleNamespace(key=key.as_py(), value=value.as_py())
+        for key, value in zip(sent.keys, sent.values, strict=True)
+    ]
+    stage = SimpleNamespace(name="next", process=lambda _, blocks: received.extend(blocks))
+    BlockService("topic", Chain([stage], None)).process([Batch(0, {0: records})])
+    assert list(map(wire.pack, received)) == [wire.pack(block)]
