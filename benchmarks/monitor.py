@@ -1,6 +1,6 @@
 """What the monitor costs: CPU time per ping, in the worker and in the monitor, and per request.
 
-    python benchmarks/monitor.py [--vehicles 10000] [--block 1000]
+    python -m benchmarks.monitor [--vehicles 10000] [--block 1000]
 
 The reports are those of dead reckoning on the simulated fleet, and go through a real Kafka.
 The map is timed in the `chromium` on PATH.

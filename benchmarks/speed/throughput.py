@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median_low
 
 import click
 import msgspec
@@ -41,6 +42,8 @@ class Job:
     vehicles: int = 10_000
     warm_rounds: int = WARM_ROUNDS
     rounds: int = 2 * PINGS_PER_SNAPSHOT
+    backlogs: int = 3
+    """Each of that many rounds. The median counts, as a machine's neighbours come and go."""
     destinations: bool = False
     predicts: bool = True
 
@@ -49,7 +52,7 @@ JOBS = (
     Job("Fused"),
     Job("Quix Streams", program=peer("on_quix")),
     Job("Quix Streams, past its public API", program=peer("on_quix_inside")),
-    Job("Faust", program=peer("on_faust")),
+    Job("Faust", program=peer("on_faust"), backlogs=1),
     Job("Only reading and writing the records", program=peer("records_only"), predicts=False),
     Job("Separate services", roles=SEPARATE),
     Job("Two workers", roles=[*FUSED, STAGES]),
@@ -57,7 +60,7 @@ JOBS = (
     Job("1 partition", partitions=1),
     Job("12 partitions", partitions=12),
     Job("48 partitions", partitions=48),
-    Job("1,000,000 vehicles", vehicles=1_000_000, warm_rounds=1, rounds=2),
+    Job("1,000,000 vehicles", vehicles=1_000_000, warm_rounds=1, rounds=2, backlogs=1),
 )
 
 
@@ -73,18 +76,19 @@ class Result:
 def measure(bench: Bench, job: Job) -> Result:
     workload = bench.workload_with_trips if job.destinations else bench.workload
     vehicles = bench.scaled(job.vehicles)
-    fleet = workload.fleet(vehicles, job.warm_rounds + job.rounds)
-    warm, pings = fleet.split([job.warm_rounds * vehicles, job.rounds * vehicles])
+    fleet = workload.fleet(vehicles, job.warm_rounds + job.backlogs * job.rounds)
+    pings = job.rounds * vehicles
+    warm, *backlogs = fleet.split([job.warm_rounds * vehicles, *[pings] * job.backlogs])
     with Trial(bench, workload, job.roles, job.program, job.partitions, job.destinations) as trial:
         trial.work_off(warm)
-        cost = trial.work_off(pings)
-        cpu_s, memory_mb = cost.cpu_s / len(pings), trial.memory_mb()
+        cost = median_low(map(trial.work_off, backlogs))
+        cpu_s, memory_mb = cost.cpu_s / pings, trial.memory_mb()
         stored = [trial.stored_bytes(getattr(trial.topics, name)) / len(fleet) for name in TOPICS]
         assert stored[TOPICS.index("destinations")] > 1 or not job.destinations, "none was made"
         if job.rounds < PINGS_PER_SNAPSHOT:  # too short to have held its share of snapshots
             cpu_s += trial.cpu_s_to_stop() / (PINGS_PER_SNAPSHOT * vehicles)
         sample = read_predictions(trial) if job.predicts else []
-    return Result(cpu_s * 1e6, len(pings) / cost.wall_s, memory_mb, stored, sample)
+    return Result(cpu_s * 1e6, pings / cost.wall_s, memory_mb, stored, sample)
 
 
 def read_predictions(trial: Trial) -> list[bytes]:
