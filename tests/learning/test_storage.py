@@ -7,6 +7,7 @@ import pytest
 
 from nextfix.errors import NextfixError
 from nextfix.learning.storage import open_storage
+from tests.learning.fleet import nextfix
 from tests.learning.relay import relayed
 
 GATEWAY_TIMEOUT = 504, [], b""
@@ -112,3 +113,9 @@ def test_a_uri_that_cannot_be_used_is_refused_without_its_secrets(uri, cause):
     with pytest.raises(NextfixError, match=cause) as refusal:
         open_storage(uri)
     assert "secret" not in str(refusal.value)
+
+
+def test_a_command_that_reads_only_files_says_so_of_a_uri(tmp_path):
+    arguments = "dead-reckoning", "s3://key:secret@fleet/archive", "--out", tmp_path
+    refusal = nextfix("predict", *arguments, fails=True)
+    assert "no URI" in refusal and "secret" not in refusal

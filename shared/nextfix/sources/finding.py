@@ -66,6 +66,8 @@ def find_files(paths: Sequence[str | Path], any_suffix: bool = False) -> list[In
     """Each file once, in the order given, and by name within a folder or a glob."""
     found: dict[tuple[Path, str], InputFile] = {}
     for given in paths:
+        if "://" in str(given):  # not quoted, as it may hold a password
+            raise NextfixError("this command reads files on a disk, and no URI: copy them there")
         path = Path(given).expanduser()
         matches = [str(path)] if path.exists() else glob.glob(str(path), recursive=True)  # noqa: PTH207
         if not matches:
