@@ -52,7 +52,7 @@ JOBS = (
     Job("Fused"),
     Job("Quix Streams", program=peer("on_quix")),
     Job("Quix Streams, past its public API", program=peer("on_quix_inside")),
-    Job("Faust", program=peer("on_faust"), backlogs=1),
+    Job("Faust", program=peer("on_faust")),
     Job("Only reading and writing the records", program=peer("records_only"), predicts=False),
     Job("Separate services", roles=SEPARATE),
     Job("Two workers", roles=[*FUSED, STAGES]),

@@ -1,7 +1,7 @@
 """Records of a feed to pings, and back."""
 
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from operator import attrgetter
 from typing import Any
 
@@ -23,7 +23,7 @@ from nextfix.table import Array
 __all__ = ["Decoder", "FeedOptions", "ping_records"]
 
 _RECORDS_AT_ONCE = 4096
-"""The objects of so many stay in the processor's cache while they are read field by field."""
+"""Or up to twice that. Their objects stay in the processor's cache as each field is read."""
 
 
 class Decoder:
@@ -41,10 +41,11 @@ class Decoder:
     def decode_each(self, batches: Sequence[Sequence[Record]]) -> list[Pings]:
         """`decode` for several partitions, at the fixed cost of one call."""
         records = list(chain.from_iterable(batches))
-        starts = range(0, max(len(records), 1), _RECORDS_AT_ONCE)
-        pieces = {at: self._decode(records[at : at + _RECORDS_AT_ONCE]) for at in starts}
+        count = max(len(records) // _RECORDS_AT_ONCE, 1)
+        cuts = pairwise(len(records) * piece // count for piece in range(count + 1))
+        pieces = {start: self._decode(records[start:end]) for start, end in cuts}
         pings = Pings.concat([pings for pings, _ in pieces.values()])
-        origin = np.concatenate([at + origin for at, (_, origin) in pieces.items()])
+        origin = np.concatenate([start + origin for start, (_, origin) in pieces.items()])
         ends = np.searchsorted(origin, np.cumsum([len(batch) for batch in batches]))
         return pings.split(np.diff(ends, prepend=0).tolist())
 
