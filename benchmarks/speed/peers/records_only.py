@@ -4,6 +4,7 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.speed.peers.options import BOOTSTRAP, TOPICS
+from nextfix.binary import binary
 from nextfix.models.folder import load_model, read_manifest
 from nextfix.pipeline import Pipeline
 from nextfix.records import position_records
@@ -12,18 +13,21 @@ from nextfix.sources.simulator import simulate
 from nextfix_services.kafka.connection import Connection
 from nextfix_services.kafka.lane import Job
 from nextfix_services.kafka.outgoing import Outgoing
+from nextfix_services.kafka.reader import POLL_RECORDS
 from nextfix_services.kafka.runner import Runner
 from nextfix_services.kafka.service import Batch, Service
 from nextfix_services.worker import heap
 
 _PIPELINE = Pipeline(load_model(read_manifest(DEAD_RECKONING)))
 PREDICTION = position_records(_PIPELINE.process(simulate(1, 60)))[-1].as_py()
+PREDICTIONS = binary([PREDICTION] * 2 * POLL_RECORDS)
 
 
 class RecordsOnly(Service):
     def process(self, batches: list[Batch]) -> None:
         for batch in batches:
-            batch.send(TOPICS.positions, Outgoing.of([(r.key, PREDICTION) for r in batch.records]))
+            keys = binary([record.key for record in batch.records])
+            batch.send(TOPICS.positions, Outgoing(keys, PREDICTIONS[: len(keys)]))
 
 
 async def main() -> None:
