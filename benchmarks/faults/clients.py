@@ -9,7 +9,14 @@ from itertools import islice
 from operator import length_hint
 from typing import Any
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Message, Producer
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    KafkaError,
+    KafkaException,
+    Message,
+    Producer,
+)
 from confluent_kafka import TopicPartition as Place
 
 from benchmarks.faults.process import wait_until
@@ -108,7 +115,7 @@ class Clients:
         """Yield a function that gives the group's committed offsets."""
         places = [Place(topic, partition) for partition in self.ends(topic)]
         with self._consumer(group, **{"isolation.level": "read_uncommitted"}) as consumer:
-            yield lambda: {p.partition: p.offset for p in consumer.committed(places, timeout=60)}
+            yield lambda: _committed(consumer, places)
 
     def wait_until_read(self, group: str, topic: str, check: Callable[[], object]) -> None:
         """Until the group has committed all that the topic holds. `check` may raise to give up."""
@@ -124,3 +131,15 @@ class Clients:
     def _consumer(self, group: str, **settings: Any) -> "closing[Consumer]":
         quiet = {"enable.auto.commit": False, "enable.partition.eof": True, "fetch.wait.max.ms": 50}
         return closing(Consumer(self._settings | {"group.id": group} | quiet | settings))
+
+
+def _committed(consumer: Consumer, places: list[Place]) -> dict[int, int]:
+    """librdkafka does not wait while a group's coordinator moves to another broker."""
+    deadline = time.monotonic() + 60
+    while True:
+        try:
+            return {p.partition: p.offset for p in consumer.committed(places, timeout=60)}
+        except KafkaException as error:
+            if error.args[0].code() != KafkaError.NOT_COORDINATOR or time.monotonic() > deadline:
+                raise
+        time.sleep(0.2)

@@ -26,7 +26,6 @@ _PAIR = {"nargs": 2, "type": click.Path(exists=True, path_type=Path), "metavar":
 @click.option("--scale", default=1.0, help="Shrinks the fleets, for a trial of the benchmark.")
 @click.option("--block", default=40_000, help="Pings in one round of `stages`.")
 @click.option("--only", multiple=True, help="Of `throughput`, the jobs with this in their name.")
-@click.option("--one-core", is_flag=True, help="Keep each job on one core, and not the broker.")
 def main(parts: tuple[str, ...], **options: Any) -> None:
     with TemporaryDirectory(prefix="nextfix-speed-") as scratch, ExitStack() as cleanup:
         bench = Bench(Path(scratch), cleanup, **options)

@@ -23,7 +23,6 @@ class Bench:
     scale: float
     block: int
     only: tuple[str, ...]
-    one_core: bool = False
 
     def scaled(self, size: int) -> int:
         return max(round(size * self.scale), 1)

@@ -1,6 +1,5 @@
 """A job on topics of its own, with a stopwatch on all its processes."""
 
-import os
 import resource
 import time
 from collections.abc import Iterator, Sequence
@@ -47,7 +46,6 @@ class Trial(Deployment):
         self.predictions_due = 0
         self.client_settings = {"bootstrap.servers": self.bootstrap, "log_level": 0}
         self._program, self._partitions = program, partitions
-        self._one_core = bench.one_core
         self._logs = bench.broker.folder / "topics"
         self._reference = Resampler(workload.manifest.settings, max_vehicles=None)
         self._admin = AdminClient(self.client_settings)
@@ -57,11 +55,8 @@ class Trial(Deployment):
         created = self._admin.create_topics([NewTopic(name, self._partitions) for name in names])
         for future in created.values():
             future.result()
-        cores = os.sched_getaffinity(0)
-        os.sched_setaffinity(0, {max(cores)} if self._one_core else cores)  # children inherit it
         for role in self.roles:
             self.start(role, self._program)
-        os.sched_setaffinity(0, cores)
         if self._program == NEXTFIX:
             for process in self.processes:
                 process.ready()
