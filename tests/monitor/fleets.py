@@ -19,7 +19,7 @@ from nextfix.settings import CANDIDATES
 from nextfix.stages.score import Scorer
 from nextfix_services.broker.node import free_port
 from nextfix_services.monitor.report import report_records
-from nextfix_services.monitor.server import serving
+from nextfix_services.web import serving
 
 START_MS = 1_200_000_000_000  # 2008-01-10T21:20:00Z
 

@@ -17,10 +17,7 @@ from nextfix_services.worker.plan import ALL_SERVICES, SERVICES, Plan
 @click.command("run")
 @click.argument("services", nargs=-1, type=click.Choice(ALL_SERVICES), metavar="[SERVICE]...")
 @option("--model", default=DEAD_RECKONING, help="A model folder, a store, or the built-in one.")
-@options.step
-@options.stop
-@options.device
-@options.no_destinations
+@options.loading
 @option(
     "--encoding",
     type=click.Choice(["json", "msgpack"]),

@@ -15,9 +15,10 @@ from nextfix.errors import NextfixError
 from nextfix_services.kafka.connection import Connection
 from nextfix_services.kafka.topics import Topics
 from nextfix_services.monitor.access import check_exposure
-from nextfix_services.monitor.server import serving, web_app
+from nextfix_services.monitor.server import web_app
 from nextfix_services.monitor.state import State
 from nextfix_services.monitor.transport import FAUST_LOG, Transport
+from nextfix_services.web import serving
 
 log = logging.getLogger(__name__)
 

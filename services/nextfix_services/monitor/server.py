@@ -1,7 +1,6 @@
 """The monitor's web server: health, metrics, the map's files, and the API."""
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 import aiohttp
@@ -16,7 +15,6 @@ from nextfix_services.monitor.api import Api, NoAnswer, json_response
 from nextfix_services.monitor.collector import StateCollector
 from nextfix_services.monitor.frame import frame
 from nextfix_services.monitor.state import State
-from nextfix_services.worker.health import port_refused
 
 STATIC = Path(__file__).parent / "static"
 WORKER_TIMEOUT = aiohttp.ClientTimeout(total=5)
@@ -43,21 +41,6 @@ def web_app(
     app.add_routes(_map_routes(state, tiles))
     app.add_routes(Api(state, lag).routes())
     return app
-
-
-@asynccontextmanager
-async def serving(app: web.Application, host: str, port: int) -> AsyncIterator[None]:
-    # No access log: addresses hold vehicles and positions.
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, host, port).start()
-        except OSError as error:
-            raise port_refused(host, port, error) from error
-        yield
-    finally:
-        await runner.cleanup()
 
 
 def _operation_routes(state: State, lag: Lag, worker_url: str | None) -> list[web.RouteDef]:

@@ -18,11 +18,12 @@ from nextfix_services.kafka.faults import FAULTS
 from nextfix_services.kafka.lane import Job
 from nextfix_services.kafka.runner import Runner
 from nextfix_services.monitor.access import check_exposure, tile_origin
+from nextfix_services.web import port_refused, serving, url
 from nextfix_services.worker import heap
 from nextfix_services.worker.assembly import build, warm_up
 from nextfix_services.worker.chores import Chore
 from nextfix_services.worker.follower import starting_manifest
-from nextfix_services.worker.health import Problems, port_refused, serving_health, url
+from nextfix_services.worker.health import Problems, health_app
 from nextfix_services.worker.logs import set_up_logs
 from nextfix_services.worker.monitor_process import keep_monitor, serve_monitor
 from nextfix_services.worker.plan import Plan
@@ -89,7 +90,7 @@ class Worker:
         # The monitor takes the public port, and passes on what this process says on a private one.
         host, port = ("127.0.0.1", 0) if with_monitor else (plan.http_host, plan.http_port)
         async with AsyncExitStack() as stack:
-            health = serving_health(host, port, self.why_dead, self.why_unready)
+            health = serving(health_app(self.why_dead, self.why_unready), host, port)
             address = await stack.enter_async_context(health)
             start = await preflight(plan)
             if with_monitor:
