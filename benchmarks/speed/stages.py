@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from unittest.mock import patch
 
-from aiokafka.record.memory_records import MemoryRecords
-
 from benchmarks.faults.clients import as_records
 from benchmarks.speed.bench import Bench, print_table
 from benchmarks.speed.workload import WARM_ROUNDS, check_answered
@@ -22,7 +20,7 @@ from nextfix.stages.resample import Resampler
 from nextfix.stages.route import route
 from nextfix.stages.score import Scorer
 from nextfix_services.ingest import PINGS_PER_SNAPSHOT
-from nextfix_services.kafka.framing import batches
+from nextfix_services.kafka.framing import ANONYMOUS, batches, whole_batches
 from nextfix_services.kafka.outgoing import Outgoing, in_parts
 from nextfix_services.kafka.topics import DEFAULT_PARTITIONS
 from nextfix_services.monitor.report import report_records
@@ -83,12 +81,12 @@ class Worker:
 
 
 def pack(records: Outgoing) -> None:
-    for batch in batches(records, 0, transactional=True):
-        batch._build()
+    for _ in batches(records, 0, ANONYMOUS, 0):
+        pass
 
 
 def unpack(data: bytes) -> list[Record]:
-    return [record for batch in iter(MemoryRecords(data).next_batch, None) for record in batch]
+    return [record for batch in whole_batches(data) for record in batch]
 
 
 def as_fetched(pings: Pings) -> list[bytes]:
@@ -96,8 +94,8 @@ def as_fetched(pings: Pings) -> list[bytes]:
     partitions, now_ms = [[] for _ in range(DEFAULT_PARTITIONS)], int(time.time() * 1000)
     for vehicle, value in as_records(pings):
         partitions[hash(vehicle) % DEFAULT_PARTITIONS].append((vehicle.encode(), value))
-    framed = (batches(Outgoing.of(records), now_ms, transactional=False) for records in partitions)
-    return [b"".join(batch._build() for batch in partition) for partition in framed]
+    framed = (batches(Outgoing.of(records), now_ms, ANONYMOUS, 0) for records in partitions)
+    return [b"".join(batch.data for batch in partition) for partition in framed]
 
 
 def run(bench: Bench) -> None:

@@ -23,9 +23,10 @@ async def commit(lane, batch, with_snapshot=False):
     if mistake == "early":
         await sound_commit(lane, replace(batch, outputs={}), with_snapshot)
     else:
-        async with lane._producer.kafka.transaction():
-            for place, records in batch.outputs.items():
-                await lane._producer.send(*place, Outgoing.concat(records))
+        outputs = {place: Outgoing.concat(parts) for place, parts in batch.outputs.items()}
+        await lane._producer.send(outputs)
+        note = lane._checkpoint.note()
+        await lane._producer.commit(lane._source, lane._committed, note)
     print("between the two commits", flush=True)
     await asyncio.Future()
 

@@ -75,7 +75,7 @@ def test_a_stuck_worker_fails_its_probes_and_leaves_its_work_to_another(
             assert http_get(url + "/readyz")[0] == 503
             assert http_get(url + "/healthz")[0] == 200
             patch.setattr(Service, "stuck_s", 1)
-            assert http_get(url + "/healthz")[0] == 503
+            wait_until(lambda: http_get(url + "/healthz")[0] == 503, "the probe to fail")
             assert 'nextfix_service_up{service="ingest"} 0' in http_get(url + "/metrics")[1]
             group = rig.topics.named("ingest")
             describe = rig.admin.describe_consumer_groups

@@ -15,7 +15,7 @@ from aiokafka.protocol.metadata import MetadataRequest
 from aiokafka.protocol.offset import OffsetRequest
 
 from nextfix.errors import NextfixError
-from nextfix_services.kafka.connection import Connection
+from nextfix_services.kafka.connection import CLIENT_ID, Connection
 from nextfix_services.kafka.faults import FAULTS, Unreachable, check, describe, raise_if_lasting
 from nextfix_services.kafka.stable_offsets import (
     UNSTABLE_OFFSET_COMMIT,
@@ -28,17 +28,22 @@ T = TypeVar("T")
 
 REQUEST_TIMEOUT_S = 15
 RETRY_PAUSE_S = 0.2
+_FIRST_PAUSE_S = 0.01
 
 
 class Cluster:
     """aiokafka's admin client is not used: it creates a topic by asking about it, and takes a
     coordinator that is still loading for a group with no offsets."""
 
-    def __init__(self, client: AIOKafkaClient) -> None:
-        self.client = client
+    def __init__(self, connection: Connection) -> None:
+        options = connection.client_options()
+        options |= {"client_id": CLIENT_ID, "request_timeout_ms": REQUEST_TIMEOUT_S * 1000}
+        self.client = AIOKafkaClient(**options)
+        del options["bootstrap_servers"]
+        self.link_options = options
 
     async def ask_any(self, request: object) -> Any:
-        return await _retrying(lambda: self.client.send(self.client.get_random_node(), request))
+        return await retrying(lambda: self.client.send(self.client.get_random_node(), request))
 
     async def leaders(self, topic: str) -> dict[int, int]:
         """Each partition's broker, or -1. Empty if there is no such topic."""
@@ -58,7 +63,7 @@ class Cluster:
             check(code, topic)
             return int(offset) if offset >= 0 else await ask(partition, LATEST)
 
-        return {p: await _retrying(partial(ask, p, time_ms)) for p in partitions}
+        return {p: await retrying(partial(ask, p, time_ms)) for p in partitions}
 
     async def bounds(self, topic: str, partition: int) -> tuple[int, int]:
         """The offset of the first record that is kept, and that of the next to be written."""
@@ -66,14 +71,18 @@ class Cluster:
         end = await self.offsets(topic, [partition], LATEST)
         return first[partition], end[partition]
 
+    async def coordinator(self, kind: int, key: str) -> int:
+        """The broker in charge of a group or a transactional id."""
+        try:
+            return int(await self.client.coordinator_lookup(kind, key))
+        except errors.BrokerResponseError as fault:
+            raise type(fault)(key) from None
+
     async def committed(self, group: str, topic: str, partition: int) -> tuple[int | None, str]:
         """The group's offset, and the note that was committed with it."""
 
         async def ask() -> tuple[int | None, str]:
-            try:
-                node = await self.client.coordinator_lookup(CoordinationType.GROUP, group)
-            except errors.GroupAuthorizationFailedError:
-                raise errors.GroupAuthorizationFailedError(group) from None
+            node = await self.coordinator(CoordinationType.GROUP, group)
             response = await self.client.send(node, StableOffsetRequest(group, topic, partition))
             check(response.error_code, group)
             _, offset, _, note, code, _ = response.topics[0][1][0]
@@ -82,36 +91,35 @@ class Cluster:
             check(code, topic)
             return (offset if offset >= 0 else None), note or ""
 
-        return await _retrying(ask)
+        return await retrying(ask)
 
 
-async def _retrying(ask: Callable[[], Awaitable[T]]) -> T:
-    """Ride out an election, or a coordinator's move."""
-    deadline = time.monotonic() + REQUEST_TIMEOUT_S
+async def retrying(ask: Callable[[], Awaitable[T]], patience_s: float = REQUEST_TIMEOUT_S) -> T:
+    """Ride out an election, a coordinator's move, or the end of the transaction before."""
+    deadline, pause_s = time.monotonic() + patience_s, _FIRST_PAUSE_S
     while True:
         try:
             return await ask()
         except errors.KafkaError as fault:
-            if not fault.retriable or time.monotonic() > deadline:
+            passes = fault.retriable or isinstance(fault, errors.ConcurrentTransactions)
+            if not passes or time.monotonic() > deadline:
                 raise
-        await asyncio.sleep(RETRY_PAUSE_S)
+        await asyncio.sleep(pause_s)
+        pause_s = min(2 * pause_s, RETRY_PAUSE_S)
 
 
 @asynccontextmanager
 async def connect(connection: Connection) -> AsyncIterator[Cluster]:
-    options = connection.client_options()
-    client = AIOKafkaClient(
-        client_id="nextfix", request_timeout_ms=REQUEST_TIMEOUT_S * 1000, **options
-    )
+    cluster = Cluster(connection)
     try:
         try:
-            await client.bootstrap()
+            await cluster.client.bootstrap()
         except errors.KafkaConnectionError:
             raise await _why_not(connection) from None
-        yield Cluster(client)
+        yield cluster
     finally:
         with suppress(*FAULTS):
-            await client.close()
+            await cluster.client.close()
 
 
 async def _why_not(connection: Connection) -> Exception:

@@ -7,6 +7,7 @@ from typing import Any
 
 from nextfix.errors import NextfixError
 
+CLIENT_ID = "nextfix"
 DEFAULT_BOOTSTRAP = "127.0.0.1:9092"
 SASL_MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 

@@ -6,9 +6,13 @@ For predictions, that costs as much as the model does.
 
 import struct
 from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import google_crc32c
 import numpy as np
+from aiokafka import errors
+from aiokafka.record.default_records import DefaultRecordBatch
 
 from nextfix.binary import Binary, as_buffers, copy_bytes
 from nextfix.jit import compiled
@@ -24,65 +28,62 @@ _BEFORE_LENGTH_COUNTS = 12
 _FORMAT, _TRANSACTIONAL = 2, 0x10
 _MOST_AROUND_A_RECORD = 4 * 5 + 3  # four varints and three zeros
 _NULL = -1
+_SEQUENCES = 2**31  # after which Kafka counts from 0 again
 
 
+class Author(NamedTuple):
+    """Who wrote a batch. A broker refuses an epoch that a later one has fenced."""
+
+    producer_id: int
+    epoch: int
+    transactional: bool
+
+
+ANONYMOUS = Author(-1, -1, transactional=False)
+
+
+@dataclass(frozen=True)
 class RecordBatch:
-    """What aiokafka's `send_batch` needs of a `BatchBuilder`, under that class's names."""
-
-    def __init__(self, data: Array, count: int, time_ms: int, transactional: bool) -> None:
-        """`data` starts with room for the header."""
-        self._data = data
-        self._count = count
-        self._time_ms = time_ms
-        self._attributes = _TRANSACTIONAL if transactional else 0
-        self._producer = -1, -1, 0
-
-    def record_count(self) -> int:
-        return self._count
-
-    def closed(self) -> bool:
-        return True
-
-    def close(self) -> None:
-        pass
-
-    def _set_producer_state(self, producer_id: int, epoch: int, sequence: int) -> None:
-        self._producer = producer_id, epoch, sequence
-
-    def _build(self) -> memoryview:
-        data, times = self._data.data, (self._time_ms, self._time_ms)
-        checked = self._attributes, self._count - 1, *times, *self._producer, self._count
-        _CHECKED.pack_into(data, _FRONT.size, *checked)
-        checksum = google_crc32c.value(data[_FRONT.size :])
-        _FRONT.pack_into(data, 0, 0, len(data) - _BEFORE_LENGTH_COUNTS, -1, _FORMAT, checksum)
-        return data
+    data: memoryview
+    count: int
 
 
-def batches(records: Outgoing, time_ms: int, transactional: bool) -> Iterator[RecordBatch]:
-    """One empty batch if there are no records. Each is framed only when it is asked for, so that
-    it is still in the processor's cache when it is sent."""
+def batches(records: Outgoing, time_ms: int, author: Author, written: int) -> Iterator[RecordBatch]:
+    """`written` counts the author's earlier records in the partition. Each batch is framed only
+    when it is asked for, so that it is still in the processor's cache when it is sent."""
     keys, values = _spans(records.keys), _spans(records.values)
     most = keys[0] + values[0] + _MOST_AROUND_A_RECORD * np.arange(len(records) + 1)
     start = 0
-    while True:
+    while start < len(records):
         fitting = int(most.searchsorted(most[start] + BATCH_BYTES - _HEADER_BYTES, "right")) - 1
-        end = min(max(fitting, start + 1), len(records))
+        end = max(fitting, start + 1)
         data = np.empty(_HEADER_BYTES + most[end] - most[start], np.uint8)
-        size = _frame(data, start, end, *keys, *values)
-        yield RecordBatch(data[:size], end - start, time_ms, transactional)
-        if (start := end) == len(records):
-            return
+        batch = RecordBatch(data.data[: _frame(data, start, end, *keys, *values)], end - start)
+        _fill_header(batch, time_ms, author, (written + start) % _SEQUENCES)
+        yield batch
+        start = end
 
 
-def checksums_match(data: bytes) -> Iterator[bool]:
-    """For each batch that a broker sent in full, whether its checksum is right."""
+def whole_batches(data: bytes | memoryview) -> Iterator[Any]:
+    """Those that a broker sent in full, for aiokafka to read. Raises at one that is damaged."""
     rest = memoryview(data)
     while len(rest) >= _FRONT.size:
-        _, length, _, _, checksum = _FRONT.unpack_from(rest)
+        offset, length, _, _, checksum = _FRONT.unpack_from(rest)
         if (end := _BEFORE_LENGTH_COUNTS + length) > len(rest):
             return
-        yield google_crc32c.value(rest[_FRONT.size : end]) == checksum
+        if end < _HEADER_BYTES or google_crc32c.value(rest[_FRONT.size : end]) != checksum:
+            raise errors.CorruptRecordException(f"the batch at offset {offset} is damaged")
+        yield DefaultRecordBatch(rest[:end])
         rest = rest[end:]
+
+
+def _fill_header(batch: RecordBatch, time_ms: int, author: Author, sequence: int) -> None:
+    data, count = batch.data, batch.count
+    attributes = _TRANSACTIONAL if author.transactional else 0
+    origin = author.producer_id, author.epoch, sequence
+    _CHECKED.pack_into(data, _FRONT.size, attributes, count - 1, time_ms, time_ms, *origin, count)
+    checksum = google_crc32c.value(data[_FRONT.size :])
+    _FRONT.pack_into(data, 0, 0, len(data) - _BEFORE_LENGTH_COUNTS, -1, _FORMAT, checksum)
 
 
 def _spans(strings: Binary) -> tuple[Array, Array, Array]:

@@ -11,22 +11,19 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from aiokafka import TopicPartition
-
 from nextfix.errors import NextfixError
+from nextfix_services.kafka import layout
 from nextfix_services.kafka.cluster import Cluster
 from nextfix_services.kafka.connection import Connection
 from nextfix_services.kafka.outgoing import Outgoing
-from nextfix_services.kafka.producer import Producer, side_by_side
 from nextfix_services.kafka.reader import POLL_RECORDS, Reader
 from nextfix_services.kafka.service import Batch, Cursor, Outputs, Service, StatefulService
 from nextfix_services.kafka.snapshots import Checkpoint, Snapshots
 from nextfix_services.kafka.topics import Topics
+from nextfix_services.kafka.transactions import TRANSACTION_TIMEOUT_S, TransactionalProducer
 
 log = logging.getLogger(__name__)
 
-TRANSACTION_TIMEOUT_S = 30
-"""Only for a partition that nobody takes over: a successor aborts an open transaction at once."""
 SNAPSHOT_AGE_S = 300
 """Input is covered by a snapshot within this time, long before retention could take it."""
 
@@ -69,18 +66,14 @@ class Lane:
         self._snapshots = Snapshots(cluster, job.topics.snapshots, job.name, partition)
         self._checkpoint: Checkpoint | None = None
         self._snapshot_at = time.monotonic()
-        self._producer = Producer(
-            job.connection,
-            transactional_id=f"{job.group}.{partition}",
-            transaction_timeout_ms=TRANSACTION_TIMEOUT_S * 1000,
-        )
+        self._producer = TransactionalProducer(cluster, f"{job.group}.{partition}", job.group)
 
     async def claim(self, inputs: list[int]) -> None:
         # 1. Fence the last owner. This returns once its open transaction is settled.
         async with asyncio.timeout(TRANSACTION_TIMEOUT_S):
-            await self._producer.kafka.start()
-            for topic in self._job.outputs:
-                self._widths[topic] = len(await self._producer.kafka.partitions_for(topic))
+            await self._producer.start()
+        for topic in self._job.outputs:
+            self._widths[topic] = await layout.width_of(self._cluster, topic)
 
         # 2. Only now is the committed offset final. 3. Bring the state up to it.
         for partition in inputs:
@@ -97,17 +90,13 @@ class Lane:
         offsets = {partition: cursor.offset for partition, cursor in self.cursors.items()}
         if self._checkpoint:
             self._checkpoint.records_since += sum(map(len, batch.inputs.values()))
-        kafka, send = self._producer.kafka, self._producer.send
+        outputs = {place: Outgoing.concat(parts) for place, parts in batch.outputs.items()}
         async with asyncio.timeout(TRANSACTION_TIMEOUT_S):
-            await kafka.begin_transaction()
             if with_snapshot:
                 await self._write_snapshot(offsets[self.partition])
+            await self._producer.send(outputs)
             note = self._checkpoint.note() if self._checkpoint else ""
-            noted = {TopicPartition(self._source, p): (o, note) for p, o in offsets.items()}
-            # aiokafka would commit in spite of a failed send, so each is awaited first.
-            sends = [send(*place, Outgoing.concat(parts)) for place, parts in batch.outputs.items()]
-            await side_by_side([*sends, kafka.send_offsets_to_transaction(noted, self._job.group)])
-            await kafka.commit_transaction()
+            await self._producer.commit(self._source, offsets, note)
         self._committed = offsets
         for callback in batch.after_commit:
             callback()
@@ -136,8 +125,8 @@ class Lane:
         old = time.monotonic() - self._snapshot_at > SNAPSHOT_AGE_S
         return closing or old or self._stateful.snapshot_pays(self.partition)
 
-    async def close(self) -> None:
-        await self._producer.close()
+    def close(self) -> None:
+        self._producer.close()
 
     async def _write_snapshot(self, offset: int) -> None:
         assert self._stateful

@@ -13,6 +13,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener
 from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
 
 from nextfix_services.kafka.cluster import REQUEST_TIMEOUT_S
+from nextfix_services.kafka.connection import CLIENT_ID
 from nextfix_services.kafka.faults import FAULTS
 from nextfix_services.kafka.lane import Job
 
@@ -28,7 +29,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         self._on_assignment = on_assignment
         self._rebalancing = True
         self._consumer = AIOKafkaConsumer(
-            client_id="nextfix",
+            client_id=CLIENT_ID,
             group_id=job.group,
             enable_auto_commit=False,
             session_timeout_ms=job.session_timeout_s * 1000,

@@ -16,6 +16,8 @@ VALUE_BYTES = BATCH_BYTES - 1000
 """The most that one record should hold."""
 
 KeyValue = tuple[bytes | None, bytes | None]
+Place = tuple[str, int]
+"""A topic and a partition."""
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,12 @@ from typing import Any
 from aiokafka import errors
 from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
-from aiokafka.record.memory_records import MemoryRecords
 
 from nextfix.sources.record import Record
 from nextfix_services.kafka.cluster import RETRY_PAUSE_S, Cluster
 from nextfix_services.kafka.faults import check
-from nextfix_services.kafka.framing import checksums_match
+from nextfix_services.kafka.framing import whole_batches
+from nextfix_services.kafka.link import Links
 
 WAIT_S = 0.5
 """How long a broker holds a fetch for which it has nothing yet."""
@@ -48,6 +48,7 @@ class _Response:
 class Reader:
     def __init__(self, cluster: Cluster, topic: str, fetch_bytes: int = FETCH_BYTES) -> None:
         self._cluster = cluster
+        self._links = Links(cluster)
         self._topic = topic
         self._fetch_bytes = fetch_bytes
         self._leaders: dict[int, int] = {}
@@ -94,6 +95,7 @@ class Reader:
         for fetch in self._fetches.values():
             fetch.cancel()
         self._fetches.clear()
+        self._links.close()
 
     def _collect(self, positions: Mapping[int, int]) -> None:
         for broker in [broker for broker, fetch in self._fetches.items() if fetch.done()]:
@@ -117,8 +119,7 @@ class Reader:
         )
         found = {}
         try:
-            # On a connection apart, since a broker answers each one's requests in turn.
-            response = await self._cluster.client.send(broker, request, group=self._topic)
+            response = await self._links.ask(broker, request)
             for _, partitions in response.topics:
                 for partition, code, _, end, _, aborted, *_, data in partitions:
                     if code == errors.OffsetOutOfRangeError.errno:
@@ -138,17 +139,13 @@ class Reader:
 
 
 def _committed_batches(
-    data: bytes, position: int, aborted: list[tuple[int, int]]
+    data: bytes | memoryview, position: int, aborted: list[tuple[int, int]]
 ) -> Iterator[tuple[list[Record], int]]:
     """Each batch's records, and the offset after it. `aborted` holds the producer and the first
     offset of each aborted transaction, which lasts until that producer's abort marker."""
     starts = sorted(aborted, key=lambda transaction: -transaction[1])
     aborting = set()
-    batches = MemoryRecords(data)
-    for is_sound in checksums_match(data):
-        if not is_sound:
-            raise errors.CorruptRecordException(f"the batch at offset {position} is damaged")
-        batch = batches.next_batch()
+    for batch in whole_batches(data):
         while starts and starts[-1][1] < batch.next_offset:
             aborting.add(starts.pop()[0])
         records = []

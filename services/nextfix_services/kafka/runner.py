@@ -28,8 +28,6 @@ LONGEST_PACE_S = 0.1
 SILENT_S = 5
 """A partition that no broker has answered for in this time makes the worker unready."""
 RETRY_S = 1
-# aiokafka asserts where a producer that has failed is used again.
-_LANE_FAULTS = (*FAULTS, AssertionError)
 
 
 class Runner:
@@ -135,7 +133,7 @@ class Runner:
     async def _commit(self, lane: Lane, batch: Batch, with_snapshot: bool) -> None:
         try:
             await lane.commit(batch, with_snapshot)
-        except _LANE_FAULTS as fault:
+        except FAULTS as fault:
             metrics.TRANSACTIONS.labels(self.name, "aborted").inc()
             await self._give_up(lane.partition, fault)
         else:
@@ -144,7 +142,8 @@ class Runner:
     async def _give_up(self, partition: int, fault: BaseException) -> None:
         """Another worker may own the partition by now, so only the group can give it back."""
         raise_if_lasting(fault)
-        cause = "it was fenced" if isinstance(fault, errors.ProducerFenced) else describe(fault)
+        fenced = isinstance(fault, errors.InvalidProducerEpoch)
+        cause = "it was fenced" if fenced else describe(fault)
         self._log(logging.WARNING, partition, f"gives up partition {partition}: {cause}")
         self._claim_after = time.monotonic() + RETRY_S
         await self._drop(partition)
@@ -162,7 +161,7 @@ class Runner:
             if claim.done():
                 try:
                     claim.result()
-                except _LANE_FAULTS as fault:
+                except FAULTS as fault:
                     await self._give_up(partition, fault)
                 else:
                     self._lanes[partition] = self._claims.pop(partition)[0]
@@ -207,7 +206,7 @@ class Runner:
         if lane:
             # Behind whatever a cancelled claim left running on that thread.
             self._computer.submit(self.job.service.release, partition)
-            await lane.close()
+            lane.close()
 
     async def _compute(self, function: Callable[..., Any], *arguments: object) -> Any:
         return await asyncio.wrap_future(self._computer.submit(function, *arguments))

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from nextfix.sources.record import Record
-from nextfix_services.kafka.outgoing import Outgoing
+from nextfix_services.kafka.outgoing import Outgoing, Place
 from nextfix_services.kafka.reader import FETCH_BYTES
 
-Outputs = dict[tuple[str, int], list[Outgoing]]
-"""Records by topic and partition."""
+Outputs = dict[Place, list[Outgoing]]
 
 
 @dataclass

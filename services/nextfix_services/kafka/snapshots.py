@@ -48,7 +48,7 @@ class Snapshots:
         # Tombstones let compaction erase the tail of a larger, earlier snapshot.
         values = [*parts.to_pylist(), *[None] * (self._parts - len(parts))]
         records = Outgoing.of([(b"%s%d" % (self._key, n), v) for n, v in enumerate(values)])
-        placed = await producer.send(self._topic, self._partition, records)
+        [placed] = (await producer.send({(self._topic, self._partition): records})).values()
         self._parts = len(parts)
         return Checkpoint(input_offset, placed.start, placed.stop, len(parts), zlib.crc32(snapshot))
 

@@ -3,16 +3,17 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
 from aiokafka import errors
 
 from nextfix.errors import NextfixError
 from nextfix_services.kafka import layout
-from nextfix_services.kafka.cluster import REQUEST_TIMEOUT_S, Cluster, connect
+from nextfix_services.kafka.cluster import Cluster, connect
 from nextfix_services.kafka.connection import Connection
 from nextfix_services.kafka.outgoing import Outgoing
-from nextfix_services.kafka.producer import Producer, side_by_side
+from nextfix_services.kafka.producer import Producer
 from nextfix_services.kafka.topics import LATEST, Topics
 from nextfix_services.markers import marker
 
@@ -35,13 +36,10 @@ async def forget(
         if not (partitions := await cluster.leaders(topics.pings)):
             raise NextfixError(f"Kafka at {connection.bootstrap} has no topic {topics.pings}")
         # To every partition, as only the pings' producer knows which is the vehicle's.
-        producer, markers = Producer(connection), Outgoing.of(list(map(marker, vehicles)))
-        try:
-            async with asyncio.timeout(4 * REQUEST_TIMEOUT_S):
-                await producer.kafka.start()
-                await side_by_side(producer.send(topics.pings, p, markers) for p in partitions)
-        finally:
-            await producer.close()
+        markers = Outgoing.of(list(map(marker, vehicles)))
+        with closing(Producer(cluster)) as producer:
+            await producer.start()
+            await producer.send({(topics.pings, partition): markers for partition in partitions})
 
         deadline = time.monotonic() + wait_s
         done: dict[str, bool] = {}

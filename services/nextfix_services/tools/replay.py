@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache
 
@@ -15,10 +16,10 @@ from nextfix.reasons import Reason
 from nextfix.sources.feeds import ping_records
 from nextfix.table import Array
 from nextfix_services.kafka import layout
-from nextfix_services.kafka.cluster import REQUEST_TIMEOUT_S, connect, run_once
+from nextfix_services.kafka.cluster import connect, run_once
 from nextfix_services.kafka.connection import Connection
-from nextfix_services.kafka.outgoing import Outgoing
-from nextfix_services.kafka.producer import Producer, side_by_side
+from nextfix_services.kafka.outgoing import Outgoing, Place
+from nextfix_services.kafka.producer import Producer
 from nextfix_services.kafka.topics import DEFAULT_PARTITIONS, Topics
 
 LONGEST_WAIT_S = 30
@@ -46,37 +47,36 @@ def replay(
     `partitions` is for an input topic that is missing.
     """
 
-    async def send_all() -> int:
+    async def send_all(producer: Producer, width: int) -> int:
+        schedule: Iterable[Scheduled] = _schedule(pings, speed)
+        if shift_to_now:
+            schedule = _shifted(list(schedule))
+        started, sent = None, 0
+        for block, due_s in schedule:
+            started = started or time.monotonic()
+            done = 0
+            while done < len(block):
+                if stopped():
+                    return sent
+                due = int(due_s.searchsorted(time.monotonic() - started, side="right"))
+                if due == done:
+                    await asyncio.sleep(_TICK_S)
+                    continue
+                await producer.send(_by_partition(topics.pings, width, block[done:due]))
+                on_sent(due - done)
+                sent, done = sent + due - done, due
+                if done < len(block):
+                    await asyncio.sleep(_TICK_S)
+        return sent
+
+    async def connect_and_send() -> int:
         async with connect(connection) as cluster:
             await layout.create(cluster, topics, topics.pings, partitions)
-        producer, sent = Producer(connection), 0
-        try:
-            await producer.kafka.start()
-            width = len(await producer.kafka.partitions_for(topics.pings))
-            schedule: Iterable[Scheduled] = _schedule(pings, speed)
-            if shift_to_now:
-                schedule = _shifted(list(schedule))
-            started = None
-            for block, due_s in schedule:
-                started = started or time.monotonic()
-                done = 0
-                while done < len(block):
-                    if stopped():
-                        return sent
-                    due = int(due_s.searchsorted(time.monotonic() - started, side="right"))
-                    if due == done:
-                        await asyncio.sleep(_TICK_S)
-                        continue
-                    await _send(producer, topics.pings, width, block[done:due])
-                    on_sent(due - done)
-                    sent, done = sent + due - done, due
-                    if done < len(block):
-                        await asyncio.sleep(_TICK_S)
-            return sent
-        finally:
-            await producer.close()
+            with closing(Producer(cluster)) as producer:
+                await producer.start()
+                return await send_all(producer, await layout.width_of(cluster, topics.pings))
 
-    return run_once(send_all())
+    return run_once(connect_and_send())
 
 
 def _schedule(blocks: Iterable[Pings], speed: float) -> Iterator[Scheduled]:
@@ -101,15 +101,14 @@ def _shifted(schedule: list[Scheduled]) -> list[Scheduled]:
     return [(replace(p, time_ms=p.time_ms + shift_ms), due) for p, due in schedule]
 
 
-async def _send(producer: Producer, topic: str, width: int, pings: Pings) -> None:
+def _by_partition(topic: str, width: int, pings: Pings) -> dict[Place, Outgoing]:
     targets = np.fromiter(map(_java_hash, pings.vehicle.tolist()), np.int64, len(pings)) % width
     values = binary(ping_records(pings))
     shares = {target: targets == target for target in np.unique(targets).tolist()}
-    async with asyncio.timeout(4 * REQUEST_TIMEOUT_S):
-        await side_by_side(
-            producer.send(topic, target, Outgoing.keyed(pings.vehicle[rows], values.filter(rows)))
-            for target, rows in shares.items()
-        )
+    return {
+        (topic, target): Outgoing.keyed(pings.vehicle[rows], values.filter(rows))
+        for target, rows in shares.items()
+    }
 
 
 @lru_cache(maxsize=2_000_000)

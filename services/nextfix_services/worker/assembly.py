@@ -11,7 +11,7 @@ from nextfix.stages.score import Scorer
 from nextfix_services.archiver import EXPIRE_EVERY_S, Archiver
 from nextfix_services.chain import BlockService, Chain, Stage
 from nextfix_services.ingest import DirectFeed, Feed, Ingest
-from nextfix_services.kafka.framing import batches
+from nextfix_services.kafka.framing import ANONYMOUS, batches
 from nextfix_services.kafka.outgoing import Outgoing
 from nextfix_services.kafka.service import Service
 from nextfix_services.predictor import PredictorStage
@@ -60,7 +60,7 @@ def warm_up() -> None:
     model = load_model(read_manifest(DEAD_RECKONING))
     block = Pipeline(model).process(simulate(vehicles=1, duration_s=60))
     Scorer(block.step_s).score(block)
-    next(batches(Outgoing.keyed(block.windows.vehicle, position_records(block)), 0, True))
+    next(batches(Outgoing.keyed(block.windows.vehicle, position_records(block)), 0, ANONYMOUS, 0))
 
 
 def _stage(plan: Plan, manifest: Manifest, name: str) -> Stage:
