@@ -10,6 +10,7 @@ from nextfix import wire
 from nextfix.blocks import Arrivals, Block, Fixes, Located, Pings, Rejects, Trips, Windows
 from nextfix.errors import NextfixError
 from nextfix.jit import compiled
+from nextfix.prefetch import fetch_ahead
 from nextfix.reasons import Reason
 from nextfix.settings import MAX_VEHICLES, TrackSettings
 from nextfix.stages import plausibility, trips
@@ -129,6 +130,7 @@ def _follow(
     step_ms, silence_ms, stop_ms = spans_ms
     windows = asked = arrivals = 0
     for ping in range(len(slots)):
+        fetch_ahead(tracks, slots, ping)
         if reasons[ping]:
             continue
         track, fix, mark = tracks[slots[ping]], point_at(points[ping]), marks[ping]

@@ -12,6 +12,7 @@ from nextfix.blocks import Block
 from nextfix.geo import length, offset_m
 from nextfix.jit import compiled
 from nextfix.motion import is_moving
+from nextfix.prefetch import fetch_ahead
 from nextfix.settings import PATH_POINTS
 from nextfix.stages.track import Point, point_at, put
 from nextfix.table import Array
@@ -93,6 +94,7 @@ def _settle(
     scores = np.empty(cases_open * len(leads) + 1, _SCORE)
     found = window = 0
     for row in range(len(slots)):
+        fetch_ahead(pending, slots, row)
         cases, fix = pending[slots[row]], point_at(points[row])
         previous = point_at(cases.previous)
         newest_slot = int(previous[0]) // step_ms
