@@ -26,35 +26,32 @@ def is_moving(windows: Windows, step_s: int) -> Array:
 
 def is_settled(windows: Windows, step_s: int) -> Array:
     """Whether the vehicle has jittered around one spot for a while."""
-    settled = windows.still_s >= SETTLED_STEPS * step_s
-    settled[settled] = _scatters(windows.recent[settled], 3.0)
-    return settled
+    return _scatters(windows.recent, windows.still_s >= SETTLED_STEPS * step_s, 3.0)
 
 
 def shows_no_sign_of_leaving(windows: Windows, step_s: int) -> Array:
     """Whether the vehicle may have been only jittering, for a while or since its track began."""
     is_young = windows.grid_known < SETTLED_STEPS
     stood = windows.still_s >= np.where(is_young, windows.recent[:, -1, 2], SETTLED_STEPS * step_s)
-    suspect: Array = stood & may_be_jitter(windows)
-    return suspect
+    return may_be_jitter(windows, among=stood)
 
 
-def may_be_jitter(windows: Windows) -> Array:
+def may_be_jitter(windows: Windows, among: Array) -> Array:
     """A quicker suspicion than `is_settled`, for a model that would magnify jitter twelve times."""
     east, north, age_s = windows.recent[:, -1].T
     net_m = np.sqrt(east * east + north * north)
     # Of a track's first few fixes, only a clear move can be told from jitter.
     too_soon = (age_s == windows.recent[:, -3, 2]) & (net_m <= JITTER_M / 2)
     too_soon &= speed_ms(windows) <= _WALKING_SPEED_MS
-    suspect: Array = too_soon | _scatters(windows.recent, 1.5)
+    suspect: Array = among & too_soon | _scatters(windows.recent, among, 1.5)
     return suspect
 
 
 @compiled
-def _scatters(recent: Array, detour: float) -> Array:
+def _scatters(recent: Array, among: Array, detour: float) -> Array:
     """Whether the recent fixes lie close together, on a way so many times longer than straight."""
     scatters = np.zeros(len(recent), np.bool_)
-    for row in range(len(recent)):
+    for row in np.flatnonzero(among):
         east = north = walked = furthest = 0.0
         for fix in range(recent.shape[1]):
             walked += length(recent[row, fix, 0] - east, recent[row, fix, 1] - north)

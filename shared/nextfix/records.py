@@ -6,6 +6,8 @@ from typing import Any
 import msgspec
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from nextfix.binary import Binary, binary
 from nextfix.blocks import UNKNOWN, Block, Destinations, Rejects
@@ -144,10 +146,13 @@ def _timestamps(time_ms: Array) -> pl.Series:
 
 
 def _iso_times(time_ms: Array) -> list[str]:
-    """Formatting is slow and a block has few distinct times, so each is formatted once."""
+    """Formatting is slow, so each distinct time is formatted once."""
     distinct, which = np.unique(time_ms, return_inverse=True)
-    spelled = np.datetime_as_string(distinct.astype("datetime64[ms]")).tolist()
-    return list(np.array([text.removesuffix(".000") + "Z" for text in spelled], object)[which])
+    spelled = pa.array(distinct, pa.timestamp("ms")).cast(pa.string())  # 2026-03-01 08:00:02.000
+    spelled = pc.binary_replace_slice(pc.binary_replace_slice(spelled, 10, 11, "T"), 23, 23, "Z")
+    spelled = pc.replace_substring(spelled, ".000", "")
+    texts: list[str] = spelled.to_numpy(zero_copy_only=False)[which].tolist()
+    return texts
 
 
 def _json(records: pl.DataFrame) -> Binary:

@@ -23,7 +23,8 @@ class DeadReckoning:
     def forecast(self, windows: Windows, clusters: Array | None = None) -> Forecast:
         leads = leads_s(windows.time_ms, self.step_s)
         speed = speed_ms(windows)
-        goes_on = (speed >= MOVING_SPEED_MS) & ~may_be_jitter(windows)
+        is_fast = speed >= MOVING_SPEED_MS
+        goes_on = is_fast & ~may_be_jitter(windows, among=is_fast)
         velocity = windows.velocity * goes_on[:, None]
         return Forecast(
             offsets=velocity[:, None, :] * leads[:, :, None],
