@@ -26,6 +26,7 @@ WAIT_S = 0.5
 FETCH_BYTES = 4 << 20
 POLL_RECORDS = 50_000
 """A poll stops at the batch that passes this, however well the input was compressed."""
+_PARTITIONS_PER_FETCH = 4
 _READ_COMMITTED = 1
 
 
@@ -113,7 +114,9 @@ class Reader:
             self._fetches[broker] = asyncio.create_task(self._fetch(broker, wanted[broker]))
 
     async def _fetch(self, broker: int, positions: dict[int, int]) -> dict[int, _Response]:
-        asked = [(p, position, self._fetch_bytes // 4) for p, position in positions.items()]
+        # Few partitions with much each make few transactions, but none may wait long for its turn.
+        share = self._fetch_bytes // min(len(positions), _PARTITIONS_PER_FETCH)
+        asked = [(p, position, share) for p, position in positions.items()]
         request = FetchRequest(
             int(WAIT_S * 1000), 1, self._fetch_bytes, _READ_COMMITTED, [(self._topic, asked)]
         )

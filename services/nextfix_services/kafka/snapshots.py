@@ -15,7 +15,7 @@ from nextfix_services.kafka.outgoing import Outgoing, in_parts
 from nextfix_services.kafka.producer import Producer
 from nextfix_services.kafka.reader import Reader
 
-_FETCH_BYTES = 64 << 20
+_FETCH_BYTES = 16 << 20
 
 
 class Checkpoint(msgspec.Struct):
