@@ -1,10 +1,12 @@
 """Pings per CPU-second on real Kafka: JSON in, JSON out, with transactions and scoring."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
-from statistics import median_low
+from statistics import median
 
 import click
 import msgspec
@@ -64,16 +66,29 @@ JOBS = (
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Result:
-    cpu_us: float
-    pings_a_second: float
-    memory_mb: float
-    topic_bytes: list[float]
-    sample: list[bytes]
+    cpu_us: list[float] = field(default_factory=list)
+    """For each backlog, like the next."""
+    pings_a_second: list[float] = field(default_factory=list)
+    memory_mb: float = 0
+    topic_bytes: list[float] = field(default_factory=list)
+    sample: list[bytes] = field(default_factory=list)
 
 
-def measure(bench: Bench, job: Job) -> Result:
+def in_turns(bench: Bench, *jobs: Job) -> list[Result]:
+    """The jobs take turns at their backlogs, so that a slow spell of the machine hits them all."""
+    results = [Result() for _ in jobs]
+    with ExitStack() as stack:
+        runs = zip(jobs, results, strict=True)
+        turns = [stack.enter_context(closing(measure(bench, *run))) for run in runs]
+        for _ in zip_longest(*turns):
+            pass
+    return results
+
+
+def measure(bench: Bench, job: Job, result: Result) -> Generator[None, None, None]:
+    """Fills in the result, and gives way before each backlog and after the last."""
     workload = bench.workload_with_trips if job.destinations else bench.workload
     vehicles = bench.scaled(job.vehicles)
     fleet = workload.fleet(vehicles, job.warm_rounds + job.backlogs * job.rounds)
@@ -81,14 +96,21 @@ def measure(bench: Bench, job: Job) -> Result:
     warm, *backlogs = fleet.split([job.warm_rounds * vehicles, *[pings] * job.backlogs])
     with Trial(bench, workload, job.roles, job.program, job.partitions, job.destinations) as trial:
         trial.work_off(warm)
-        cost = median_low(map(trial.work_off, backlogs))
-        cpu_s, memory_mb = cost.cpu_s / pings, trial.memory_mb()
+        for backlog in backlogs:
+            yield
+            cost = trial.work_off(backlog)
+            result.cpu_us.append(cost.cpu_s / pings * 1e6)
+            result.pings_a_second.append(pings / cost.wall_s)
+        yield
+        result.memory_mb = trial.memory_mb()
         stored = [trial.stored_bytes(getattr(trial.topics, name)) / len(fleet) for name in TOPICS]
         assert stored[TOPICS.index("destinations")] > 1 or not job.destinations, "none was made"
+        result.topic_bytes = stored
         if job.rounds < PINGS_PER_SNAPSHOT:  # too short to have held its share of snapshots
-            cpu_s += trial.cpu_s_to_stop() / (PINGS_PER_SNAPSHOT * vehicles)
-        sample = read_predictions(trial) if job.predicts else []
-    return Result(cpu_s * 1e6, pings / cost.wall_s, memory_mb, stored, sample)
+            snapshots_us = trial.cpu_s_to_stop() / (PINGS_PER_SNAPSHOT * vehicles) * 1e6
+            result.cpu_us = [cpu_us + snapshots_us for cpu_us in result.cpu_us]
+        if job.predicts:
+            result.sample = read_predictions(trial)
 
 
 def read_predictions(trial: Trial) -> list[bytes]:
@@ -123,28 +145,46 @@ def check_same(name: str, sample: list[bytes], expected: list[bytes]) -> None:
         assert ours == theirs and np.allclose(*paths, 0, 1.01), f"{name} differs: {records}"
 
 
+def spread(values: Sequence[float], style: str) -> str:
+    """The median, and the range where there are several."""
+    low, middle, high = (format(pick(values), style) for pick in (min, median, max))
+    return f"{middle} ({low} to {high})" if len(values) > 1 else middle
+
+
 def run(bench: Bench) -> None:
     fused, *others = JOBS
     jobs = [job for job in others if not bench.only or any(word in job.name for word in bench.only)]
     if not PEER_PACKAGES.exists() and any(job.program != NEXTFIX for job in jobs):
         requirements = "benchmarks/speed/requirements.txt"
         raise click.ClickException(f"first: pip install --target {PEER_PACKAGES} -r {requirements}")
-    results: dict[str, Result] = {}
+    results = {fused.name: Result()}
+
+    def row(name: str, ratios: Sequence[float]) -> list[str]:
+        result = results[name]
+        rates = [1e6 / cpu_us for cpu_us in result.cpu_us]
+        return [
+            name,
+            spread(rates, ",.0f"),
+            f"{median(result.cpu_us):.1f}",
+            spread(ratios, ".2f"),
+            f"{median(result.pings_a_second):,.0f}",
+            f"{result.memory_mb:,.0f}",
+        ]
 
     def rows() -> Iterator[list[str]]:
-        for job in (fused, *jobs):
-            result = results[job.name] = measure(bench, job)
-            base = results[fused.name]
+        """Fused comes last, with all the backlogs that it worked off beside the others."""
+        for job in jobs:
+            base, result = in_turns(bench, fused, job)
             if job.predicts and not job.destinations and job.vehicles == fused.vehicles:
                 check_same(job.name, result.sample, base.sample)
-            yield [
-                job.name,
-                f"{1e6 / result.cpu_us:,.0f}",
-                f"{result.cpu_us:.1f}",
-                f"{result.cpu_us / base.cpu_us:.2f}",
-                f"{result.pings_a_second:,.0f}",
-                f"{result.memory_mb:,.0f}",
-            ]
+            ratios = [own / its for own, its in zip(result.cpu_us, base.cpu_us, strict=False)]
+            base.cpu_us += results[fused.name].cpu_us
+            base.pings_a_second += results[fused.name].pings_a_second
+            results[fused.name], results[job.name] = base, result
+            yield row(job.name, ratios)
+        if not jobs:
+            [results[fused.name]] = in_turns(bench, fused)
+        yield row(fused.name, [1])
 
     header = ["Job", "Pings a CPU-second", "CPU µs a ping", "Cost against fused"]
     print_table("Throughput", [*header, "Pings a second", "Memory, MB"], rows())

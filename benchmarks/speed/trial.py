@@ -25,7 +25,7 @@ SEPARATE: list[Role] = [(service,) for service in SERVICES]
 IDLE_CORES = 0.1
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Cost:
     cpu_s: float
     wall_s: float

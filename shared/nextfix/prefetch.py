@@ -25,7 +25,7 @@ def fetch_ahead(records: Array, slots: Array, row: int) -> None:
             _prefetch(start + byte)
 
 
-@numba.extending.intrinsic
+@numba.extending.intrinsic  # type: ignore[untyped-decorator]
 def _prefetch(_: Any, address: Any) -> Any:
     """https://llvm.org/docs/LangRef.html#llvm-prefetch-intrinsic"""
 
