@@ -8,7 +8,10 @@ import pytest
 from aiokafka import errors
 from aiokafka.protocol.fetch import FetchRequest
 from aiokafka.protocol.metadata import MetadataRequest
+from aiokafka.protocol.produce import ProduceRequest
+from aiokafka.protocol.transaction import EndTxnRequest
 
+from nextfix_services.kafka import link
 from nextfix_services.kafka.cluster import connect
 from nextfix_services.kafka.link import Links
 from nextfix_services.kafka.outgoing import VALUE_BYTES, Outgoing
@@ -50,18 +53,18 @@ def committed(rig):
     return on_cluster(rig, lambda c: c.committed(rig.topics.prefix, rig.topics.pings, 0))
 
 
-@pytest.mark.parametrize("lost", ["nothing", "requests", "answers"])
+@pytest.mark.parametrize("lost", ["nothing", "connections", "answers"])
 def test_every_record_arrives_once_and_in_order(rig, places, monkeypatch, lost):
     chance, sent, ask = random.Random(1), {place: {} for place in places}, Links.ask
 
-    async def lossy(links, *question):
+    async def lossy(links, broker, request, body=None):
         fails = chance.random() < 0.4
-        if fails and lost == "requests":
+        if fails and lost == "connections":
             raise errors.KafkaConnectionError
-        answer = await ask(links, *question)
-        if fails and lost == "answers":
+        answer = await ask(links, broker, request, body)
+        if fails and lost == "answers" and isinstance(request, ProduceRequest):
             links.close()
-            raise errors.KafkaConnectionError
+            raise link.Unanswered
         return answer
 
     def some_values():
@@ -102,6 +105,33 @@ def test_a_successor_aborts_the_open_transaction_and_fences_its_producer(rig, pl
     on_cluster(rig, write)
     assert list(published(rig, places)[place].values()) == [b"new"]
     assert committed(rig) == (2, "new")
+
+
+def test_a_commit_that_arrives_late_does_not_end_the_next_transaction(rig, places, monkeypatch):
+    place, held, ask = places[-1], [], link._Link.ask
+
+    async def hold_the_first_commit(own, request, body):
+        if isinstance(request, EndTxnRequest) and not held:
+            held.append((own, request))
+            raise TimeoutError
+        return await ask(own, request, body)
+
+    async def write(cluster):
+        with transactional(rig, cluster) as old, transactional(rig, cluster) as new:
+            await old.start()
+            await old.send({place: Outgoing.unkeyed([b"old"])})
+            with pytest.raises(errors.KafkaError, match="did not answer"):
+                await old.commit(rig.topics.pings, {0: 1}, "old")
+            await new.start()
+            await new.send({place: Outgoing.unkeyed([b"half"])})
+            [(slow, request)] = held
+            with closing(slow):
+                assert (await slow.ask(request, None)).error_code
+            await new.start()
+
+    monkeypatch.setattr(link._Link, "ask", hold_the_first_commit)
+    on_cluster(rig, write)
+    assert published(rig, places)[place] == {} and committed(rig) == (None, "")
 
 
 def test_a_partition_takes_more_records_than_kafka_can_number(rig, places):

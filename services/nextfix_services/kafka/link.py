@@ -25,6 +25,10 @@ _SHORT_ANSWER_BYTES = 4096
 _LONGEST_TEXT = 2**15 - 1
 
 
+class Unanswered(errors.KafkaConnectionError):  # type: ignore[misc]
+    """The request may have arrived, or may still do so."""
+
+
 class Links:
     """One to each broker, opened when it is needed. Ask a broker one thing at a time."""
 
@@ -34,19 +38,28 @@ class Links:
 
     async def ask(self, broker: int, request: Any, body: Pieces | None = None) -> Any:
         """`body` stands in for the request's own encoding. A fault of the link is retriable."""
+        failure = errors.KafkaConnectionError
         try:
             async with asyncio.timeout(REQUEST_TIMEOUT_S):
-                link = self._idle.pop(broker, None) or await _Link.open(self._cluster, broker)
+                link = await self._take(broker)
+                failure = Unanswered
                 answer = await link.ask(request, body)
         except FAULTS as fault:
             self._cluster.client.force_metadata_update()  # the broker may have moved
-            raise errors.KafkaConnectionError(f"broker {broker}: {describe(fault)}") from fault
+            raise failure(f"broker {broker}: {describe(fault)}") from fault
         self._idle[broker] = link
         return answer
 
     def close(self) -> None:
         while self._idle:
             self._idle.popitem()[1].close()
+
+    async def _take(self, broker: int) -> "_Link":
+        if link := self._idle.pop(broker, None):
+            if link.is_open():
+                return link
+            link.close()
+        return await _Link.open(self._cluster, broker)
 
 
 class _Link(asyncio.BufferedProtocol):
@@ -74,8 +87,6 @@ class _Link(asyncio.BufferedProtocol):
     async def ask(self, request: Any, body: Pieces | None) -> Any:
         """Closes the link unless it is answered, so a late answer is never taken for the next."""
         try:
-            if self._transport.is_closing():
-                raise ConnectionResetError("it hung up")
             versioned = request.prepare(self._versions)
             header = versioned.build_request_header(0, CLIENT_ID).encode()
             pieces = [header, *(body or [versioned.encode()])]
@@ -89,6 +100,9 @@ class _Link(asyncio.BufferedProtocol):
             raise
         finally:
             self._answer = None
+
+    def is_open(self) -> bool:
+        return not self._transport.is_closing()
 
     def close(self) -> None:
         self._transport.abort()

@@ -16,6 +16,7 @@ from aiokafka.protocol.transaction import (
 from nextfix_services.kafka.cluster import Cluster
 from nextfix_services.kafka.faults import check
 from nextfix_services.kafka.framing import Author
+from nextfix_services.kafka.link import Unanswered
 from nextfix_services.kafka.outgoing import Outgoing, Place
 from nextfix_services.kafka.producer import Producer, by_topic, patiently
 
@@ -69,6 +70,10 @@ class TransactionalProducer(Producer):
             try:
                 answer = await self._links.ask(self._coordinators[kind], request)
                 self._check(answer)
+            except Unanswered as fault:
+                # Were it sent again, the first could still arrive and end a later transaction
+                # halfway (KAFKA-17754). Only a successor's epoch makes that one harmless.
+                raise errors.KafkaError(f"its coordinator did not answer: {fault}") from fault
             except errors.KafkaError as fault:
                 if fault.retriable:
                     del self._coordinators[kind]  # it may have moved
