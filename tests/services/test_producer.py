@@ -191,3 +191,19 @@ def test_the_answer_to_an_abandoned_request_is_not_taken_for_the_next(rig, place
             return await links.ask(broker, MetadataRequest([topic]))
 
     assert on_cluster(rig, ask_twice).topics[0][1] == topic
+
+
+def test_a_worker_is_exact_when_each_kind_of_request_is_cut_off(rig, pings, monkeypatch):
+    rig.start(partitions=1).ready()
+    cut, ask = set(), link._Link.ask
+
+    async def hang_up_after_sending(own, request, body):
+        if type(request) not in cut:
+            cut.add(type(request))
+            asyncio.get_running_loop().call_soon(own._transport.abort)
+        return await ask(own, request, body)
+
+    monkeypatch.setattr(link._Link, "ask", hang_up_after_sending)
+    rig.produce(pings)
+    rig.drain()
+    assert {FetchRequest, ProduceRequest, EndTxnRequest} < cut and rig.verdict(pings).is_exact
