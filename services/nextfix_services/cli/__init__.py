@@ -6,6 +6,7 @@ Those modules import NumPy, polars, aiokafka and TensorFlow inside the command's
 
 import atexit
 import gc
+import os
 from importlib import import_module
 from typing import Any
 
@@ -56,3 +57,5 @@ def main() -> None:
     # and several times more at the exit.
     gc.set_threshold(10_000)
     atexit.register(gc.freeze)
+    # NumPy and SciPy each start a thread for every core, which would spin for 2^28 cycles.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
